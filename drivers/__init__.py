@@ -1,0 +1,1 @@
+"""Transports, and one package per platform that reads, polls and plans."""

@@ -1,0 +1,63 @@
+"""What a platform's driver provides. Drivers keep no state: a channel is passed to each call."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import ClassVar, Literal
+
+from drivers.access import Access, AccessProtocol, Channel
+from drivers.errors import UnreadableOutput
+from lossless.counters import Counters
+from lossless.state import State
+from lossless.steps import DevicePlan, Evidence
+from lossless.values import Role
+from lossless.wanted import Wanted
+
+Capability = Literal[
+    "identity", "ports", "lldp", "read_qos", "counters",
+    "mtu", "vlan", "pfc", "pause", "marking", "ets", "ecn", "watchdog", "dcbx", "headroom", "save",
+]  # fmt: skip
+
+
+class Driver(ABC):
+    platform: ClassVar[str]
+    label: ClassVar[str]
+    role: ClassVar[Role]
+    # The first is the default.
+    protocols: ClassVar[tuple[AccessProtocol, ...]] = ("ssh",)
+    # From "mtu" on, a capability means that the driver can write it. One not listed is unsupported.
+    evidence: ClassVar[Mapping[Capability, Evidence]]
+
+    @abstractmethod
+    def connect(self, access: Access) -> Channel:
+        """Raises Unreachable, IdentityError, LoginRejected or PermissionDenied."""
+
+    @abstractmethod
+    def recognises(self, channel: Channel) -> bool:
+        """Whether the device runs this platform, by one harmless read."""
+
+    @abstractmethod
+    def read(self, channel: Channel) -> State:
+        """Never writes. A reply that it cannot parse leaves unknown values and a line in `problems`.
+
+        Raises PermissionDenied if the account may not read the settings, and NoReply if cut off.
+        """
+
+    @abstractmethod
+    def poll(self, channel: Channel, state: State) -> Counters:
+        """Never writes or clears. `state` is the latest read, for the names of ports and queues."""
+
+    def inspect(self, text: str) -> State:
+        """The state in a saved configuration."""
+        raise UnreadableOutput(f"{self.label} has no saved configuration that Dropless can read.")
+
+    def plan(self, state: State, wanted: Mapping[str, Wanted]) -> DevicePlan:
+        """The steps that give the named ports their wanted settings. Pure and repeatable.
+
+        Planning from a state in which some of the edits were made leaves those out and gives the
+        rest unchanged: that is how a run knows that its preview still holds, and where to resume.
+        """
+        return DevicePlan(refusals=(f"{self.label} is read-only in Dropless.",))
+
+    def send(self, channel: Channel, line: str) -> str:
+        """Send one line of a step and return the reply. Raises Rejected, PermissionDenied or NoReply."""
+        raise NotImplementedError(f"{self.label} plans no steps.")

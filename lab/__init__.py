@@ -1,0 +1,1 @@
+"""Simulated devices that speak real SSH and WinRM on loopback."""

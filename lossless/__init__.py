@@ -1,0 +1,1 @@
+"""The domain, free of I/O: state, intent, paths, checks and waves."""

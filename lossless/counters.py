@@ -1,0 +1,45 @@
+"""Counter names and one poll's readings. A counter that a platform lacks is absent, never 0."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Counter(StrEnum):
+    RX_BYTES = "rx_bytes"
+    TX_BYTES = "tx_bytes"
+    # Received: the peer told this port to stop. Sent: this port's own buffer was filling.
+    RX_PAUSE = "rx_pause"
+    TX_PAUSE = "tx_pause"
+    RX_PAUSE_MICROSECONDS = "rx_pause_us"
+    TX_PAUSE_MICROSECONDS = "tx_pause_us"
+    # Marked by a switch, or received with a mark by a NIC.
+    ECN_MARKS = "ecn_marks"
+    CNP_SENT = "cnp_sent"
+    CNP_HANDLED = "cnp_handled"
+    RX_DROPS = "rx_drops"
+    TX_DROPS = "tx_drops"
+    RX_ERRORS = "rx_errors"
+    TX_ERRORS = "tx_errors"
+    CRC_ERRORS = "crc_errors"
+    FEC_UNCORRECTED = "fec_uncorrected"
+    LINK_FLAPS = "link_flaps"
+    WATCHDOG_EVENTS = "watchdog_events"
+    RDMA_RX_BYTES = "rdma_rx_bytes"
+    RDMA_TX_BYTES = "rdma_tx_bytes"
+    RDMA_RETRANSMITS = "rdma_retransmits"
+    RDMA_ERRORS = "rdma_errors"
+
+    def on(self, priority: int) -> str:
+        """The name of this counter for one priority. The plain name is the whole port's."""
+        return f"{self.value}.{priority}"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Counters:
+    """Running totals by port name, then by counter name."""
+
+    ports: dict[str, dict[str, int]]
+    uptime_seconds: float | None = None
+    # Counter names that wrap at 2**32.
+    narrow: frozenset[str] = frozenset()
+    problems: tuple[str, ...] = field(default=())

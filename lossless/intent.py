@@ -1,0 +1,94 @@
+"""What a fabric is meant to be: its profiles, and the networks that apply them to ports."""
+
+from collections.abc import Iterator, Mapping
+from typing import Literal, Self
+
+from pydantic import Field, IPvAnyNetwork, model_validator
+
+from lossless.profile import Name, Profile, refuse
+from lossless.values import PortRef, Value, VlanId
+
+
+class Subnet(Value):
+    """With `tagged` off, hosts send untagged frames, and `vlan` is the switch ports' access VLAN."""
+
+    cidr: IPvAnyNetwork | None = None
+    vlan: VlanId | None = None
+    tagged: bool = True
+
+    @property
+    def tag(self) -> int | None:
+        return self.vlan if self.tagged else None
+
+
+class Member(Value):
+    device: Name
+    port: Name
+
+    @property
+    def ref(self) -> PortRef:
+        return PortRef(self.device, self.port)
+
+
+class Network(Value):
+    name: Name
+    side: Name = "A"
+    purpose: Literal["host_attach", "clustering"] = "host_attach"
+    profile: Name
+    subnets: tuple[Subnet, ...] = Field(default=(), max_length=1024)
+    members: tuple[Member, ...] = ()
+
+
+class Intent(Value):
+    profiles: tuple[Profile, ...] = ()
+    networks: tuple[Network, ...] = ()
+
+    def profile_of(self, network: Network) -> Profile:
+        return next(profile for profile in self.profiles if profile.name == network.profile)
+
+    def memberships(self) -> Iterator[tuple[Network, PortRef]]:
+        return ((network, member.ref) for network in self.networks for member in network.members)
+
+    def with_devices(self, names: Mapping[str, str]) -> "Intent":
+        """Rename each member's device through `names`, dropping members that it does not list."""
+        return self.replace(
+            networks=tuple(
+                network.replace(
+                    members=tuple(
+                        member.replace(device=names[member.device])
+                        for member in network.members
+                        if member.device in names
+                    )
+                )
+                for network in self.networks
+            )
+        )
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        for field, names in (
+            ("profiles", [profile.name for profile in self.profiles]),
+            ("networks", [network.name for network in self.networks]),
+        ):
+            for index, name in enumerate(names):
+                if name in names[:index]:
+                    refuse((field, index, "name"), f"The name {name} is taken.")
+        profile_of_port: dict[PortRef, str] = {}
+        for index, network in enumerate(self.networks):
+            self._check_network(index, network)
+            for member in network.members:
+                other = profile_of_port.setdefault(member.ref, network.profile)
+                if other != network.profile:
+                    message = f"{member.ref} already follows the profile {other}. A port can follow only one."
+                    refuse(("networks", index, "members"), message)
+        return self
+
+    def _check_network(self, index: int, network: Network) -> None:
+        if all(profile.name != network.profile for profile in self.profiles):
+            refuse(("networks", index, "profile"), f"There is no profile named {network.profile}.")
+        if len(set(network.members)) != len(network.members):
+            refuse(("networks", index, "members"), "A port is listed twice.")
+        all_tagged = bool(network.subnets) and all(subnet.tag for subnet in network.subnets)
+        if self.profile_of(network).marking == "pcp" and not all_tagged:
+            message = "802.1p travels in the VLAN tag, so this network needs a tagged VLAN."
+            refuse(("networks", index, "subnets"), message)

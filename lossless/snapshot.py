@@ -1,0 +1,31 @@
+"""Everything known about one fabric at one moment: the only input of paths and checks."""
+
+from pydantic import AwareDatetime, Field
+
+from lossless.intent import Intent
+from lossless.state import State
+from lossless.values import PortRef, Value
+
+
+class Link(Value):
+    """A cable between two physical ports."""
+
+    a: PortRef
+    b: PortRef
+
+
+class Activity(Value):
+    """How much a device's counters rose over its latest interval, by port and counter name."""
+
+    seconds: float = Field(gt=0)
+    ports: dict[str, dict[str, float]]
+
+
+class Snapshot(Value):
+    intent: Intent = Intent()
+    states: dict[str, State] = Field(default_factory=dict)
+    links: tuple[Link, ...] = ()
+    activity: dict[str, Activity] = Field(default_factory=dict)
+    read_at: dict[str, AwareDatetime] = Field(default_factory=dict)
+    # Why a device's state is missing or too old to trust. An old one may still be in `states`.
+    unreadable: dict[str, str] = Field(default_factory=dict)

@@ -1,0 +1,140 @@
+"""Intent worked out port by port: the settings that each member port should have."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from ipaddress import ip_interface
+
+from lossless.intent import Intent, Network, Subnet
+from lossless.profile import Profile
+from lossless.state import Ecn, Pause, Port, RdmaTransport, State, Trust
+from lossless.values import Value, known
+
+# A 4,096-byte RDMA payload and its headers. RoCE never sends more, whatever the MTU.
+LARGEST_ROCE_PACKET = 4200
+
+
+class Wanted(Value):
+    """None is a setting that the intent does not own. `lossless.compare` says what satisfies each."""
+
+    mtu: int | None = None
+    lossless_mtu: int | None = None
+    tagged_vlans: tuple[int, ...] | None = None
+    untagged_vlan: int | None = None
+    pfc_priorities: tuple[int, ...] | None = None
+    # Priorities that others on the device rely on, which may stay paused beside the wanted ones.
+    pfc_tolerated: tuple[int, ...] = ()
+    pause: Pause | None = None
+    trust: Trust | None = None
+    pcp_map: dict[int, int] | None = None
+    dscp_map: dict[int, int] | None = None
+    # Without the default class, which takes the rest: see `lossless.shares`.
+    ets_percent: dict[int, int] | None = None
+    ecn: dict[int, Ecn] | None = None
+    # This DSCP must land on a strict priority: `cnp_priority`, where the platform has the choice.
+    cnp_dscp: int | None = None
+    cnp_priority: int | None = None
+    watchdog: bool | None = None
+    willing: bool | None = None
+    sends_dcbx: bool | None = None
+    transport: RdmaTransport | None = None
+    rdma_priority: int | None = None
+    rdma_dscp: int | None = None
+    cluster_priority: int | None = None
+
+
+def wanted_by_device(intent: Intent, states: Mapping[str, State]) -> dict[str, dict[str, Wanted]]:
+    """By device name, then port name. Members that were never read are left out."""
+    networks: dict[str, dict[str, list[Network]]] = defaultdict(lambda: defaultdict(list))
+    for network, ref in intent.memberships():
+        networks[ref.device][ref.port].append(network)
+    return {
+        device: _wanted_on(states[device], intent, by_port)
+        for device, by_port in networks.items()
+        if device in states
+    }
+
+
+def _wanted_on(state: State, intent: Intent, networks: Mapping[str, Sequence[Network]]) -> dict[str, Wanted]:
+    ports = state.port_by_name
+    wanted = {}
+    for name, joined in networks.items():
+        if name in ports:
+            profile = intent.profile_of(joined[0])
+            subnets = [subnet for network in joined for subnet in _subnets_of(ports[name], network, state)]
+            wanted[name] = wanted_for(profile, subnets, switch=state.role == "switch")
+    if "pfc_priorities" not in state.device_wide:
+        return wanted
+    in_use = {priority for each in wanted.values() for priority in each.pfc_priorities or ()}
+    if state.role == "switch":
+        bundled = {member for name in wanted for member in ports[name].members}
+        for port in state.ports:
+            if port.name not in wanted and port.name not in bundled:
+                in_use.update(known(port.as_configured.pfc_priorities) or ())
+    return {name: each.replace(pfc_tolerated=tuple(sorted(in_use))) for name, each in wanted.items()}
+
+
+def _subnets_of(port: Port, network: Network, state: State) -> Sequence[Subnet]:
+    """Which of a network's subnets a port belongs in. A routed network has one for each leaf."""
+    if port.routed:
+        return ()
+    if len(network.subnets) < 2:
+        return network.subnets
+    addresses = port.addresses or state.gateways
+    here = [
+        subnet
+        for subnet in network.subnets
+        if subnet.cidr and any(ip_interface(address.cidr).ip in subnet.cidr for address in addresses)
+    ]
+    return here or network.subnets
+
+
+def wanted_for(profile: Profile, subnets: Sequence[Subnet], *, switch: bool) -> Wanted:
+    """One port's part in a profile."""
+    lossless = profile.flow_control == "pfc"
+    marked = [each for each in profile.classes if each.purpose != "default"]
+    by_dscp = profile.marking == "dscp"
+    # TCP and iWARP work with or without flow control, so a design without it has no opinion.
+    owns_flow_control = profile.is_roce or profile.flow_control != "none"
+    cnp_dscp = profile.ecn.cnp_dscp if profile.ecn else None
+    wanted = Wanted(
+        mtu=profile.mtu,
+        tagged_vlans=tuple(sorted({subnet.tag for subnet in subnets if subnet.tag})) or None,
+        pfc_priorities=((profile.storage_priority,) if lossless else ()) if owns_flow_control else None,
+        pause=("both" if profile.flow_control == "global_pause" else "off") if owns_flow_control else None,
+        trust=None if profile.marking == "none" else profile.marking,
+        dscp_map={each.dscp: each.priority for each in marked if each.dscp} if by_dscp else None,
+        ets_percent={each.priority: each.percent for each in marked} or None,
+        cnp_dscp=cnp_dscp,
+        cnp_priority=profile.ecn.cnp_priority if profile.ecn and cnp_dscp else None,
+    )
+    return _on_switch(wanted, profile, subnets) if switch else _on_end(wanted, profile)
+
+
+def _on_switch(wanted: Wanted, profile: Profile, subnets: Sequence[Subnet]) -> Wanted:
+    largest = min(profile.mtu, LARGEST_ROCE_PACKET) if profile.is_roce else profile.mtu
+    ecn = profile.ecn and Ecn(
+        min_bytes=profile.ecn.min_kilobytes * 1024,
+        max_bytes=profile.ecn.max_kilobytes * 1024,
+        probability_percent=profile.ecn.probability_percent,
+    )
+    priorities = wanted.ets_percent or ()
+    return wanted.replace(
+        lossless_mtu=largest if wanted.pfc_priorities else None,
+        untagged_vlan=next((subnet.vlan for subnet in subnets if subnet.vlan and not subnet.tagged), None),
+        pcp_map={priority: priority for priority in priorities} if profile.marking == "pcp" else None,
+        ecn={profile.storage_priority: ecn} if ecn else None,
+        watchdog=profile.watchdog or None,
+    )
+
+
+def _on_end(wanted: Wanted, profile: Profile) -> Wanted:
+    cluster = profile.traffic_class("cluster")
+    marks_rdma = profile.transport != "tcp" and profile.marking != "none"
+    return wanted.replace(
+        ecn={profile.storage_priority: Ecn()} if profile.ecn and profile.is_roce else None,
+        willing=False if wanted.pfc_priorities is not None or profile.classes else None,
+        transport=None if profile.transport == "tcp" else profile.transport,
+        rdma_priority=profile.storage_priority if marks_rdma else None,
+        rdma_dscp=profile.storage_dscp if marks_rdma else None,
+        cluster_priority=cluster.priority if cluster else None,
+    )
