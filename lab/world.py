@@ -1,0 +1,33 @@
+"""What the devices of one lab share."""
+
+import itertools
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from lab.clock import Clock
+from lab.network import Network
+from lab.traffic import Traffic
+
+
+class World:
+    def __init__(self, clock: Clock) -> None:
+        self.clock = clock
+        # Held for every command and every change. The event loop's thread never takes it.
+        self.lock = threading.RLock()
+        self.network = Network(clock)
+        self.traffic = Traffic(self.network)
+        self.order = itertools.count(1)
+
+    @contextmanager
+    def changing(self, device: str, cause: str | None = None) -> Iterator[None]:
+        """Wrap anything that alters a device. With a `cause`, the outages it brings are recorded."""
+        with self.lock:
+            self.traffic.settle()
+            served = self.network.served_around(device) if cause else set()
+            try:
+                yield
+            finally:
+                self.network.forget_views(device)
+                self.traffic.forget_rates()
+                self.network.note_outages(served, device=device, cause=cause or "")
