@@ -1,0 +1,187 @@
+"""A switch's command line over SSH.
+
+netmiko opens and writes to the terminal. Its session preparation and `send_command` poll with
+sleeps, so reading is done here by blocking on the channel up to the prompt.
+
+Commands are never typed ahead: a terminal echoes early input into the middle of the running
+command's output, and a pager or a question would take it for an answer.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+import paramiko
+from netmiko import log as netmiko_log
+from netmiko.base_connection import BaseConnection
+
+from drivers.access import Access, Reply
+from drivers.errors import DeviceError, NoReply, PermissionDenied, Rejected, Unreachable
+from drivers.redaction import redact
+from drivers.transports.ssh import CONNECTION_ERRORS, Receiver, closed_after, log_in
+
+# Prompts, pagers and questions are looked for in this much of the end of a reply, and no further.
+_TAIL_BYTES = 512
+# Some switches shorten a long host name in configuration prompts.
+_HOST_STEM = 16
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]{0,32}[ -/]?[@-~]|[()][0-9A-B]|[=>78EM])|[\x00\x07]")
+_PASSWORD_QUESTION = re.compile(r"password: ?$", re.IGNORECASE)
+_ERASED_PAGER = re.compile(r"\A[\r\x08]+ *[\r\x08]+")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Dialect:
+    """How one platform's terminal behaves. Patterns meet the last line, with escapes removed."""
+
+    # Must match the whole prompt in every mode. A group named `host` is held to its value at login.
+    prompt: re.Pattern[str] = re.compile(r"(?P<host>\w[\w.:/@-]*)(?:\([^()]*\))?[>#] ?")
+    # Sent once after login and `enable`, to turn off paging and wrapping.
+    setup: tuple[str, ...] = ()
+    # Sent when the login lands on a prompt that ends in ">". It may ask for the second secret.
+    enable: str | None = None
+    # Answered with a space, for accounts that may not turn paging off.
+    pager: re.Pattern[str] = re.compile(r" ?--\s?More\s?-- ?$")
+    # Questions to the text that answers them, line ending included. Others run into the deadline.
+    confirmations: Mapping[re.Pattern[str], str] = field(default_factory=dict)
+    newline: str = "\n"
+
+
+class _PinnedClient(paramiko.SSHClient):
+    """Gives netmiko a connection that is already checked and logged in."""
+
+    def __init__(self, transport: paramiko.Transport) -> None:
+        super().__init__()
+        self._transport = transport
+
+    def connect(self, *_: Any, **__: Any) -> None:
+        pass
+
+
+class _Terminal(BaseConnection):
+    def __init__(self, host: str, transport: paramiko.Transport) -> None:
+        super().__init__(host=host, keepalive=30, auto_connect=False)
+        # netmiko is given no secret to hide, and would leave one filter behind per connection.
+        netmiko_log.removeFilter(self._secrets_filter)
+        self._client = _PinnedClient(transport)
+
+    def _build_ssh_client(self) -> paramiko.SSHClient:
+        return self._client
+
+
+class CliChannel:
+    """Connects when made. Raises Unreachable, IdentityError, LoginRejected or PermissionDenied."""
+
+    def __init__(self, access: Access, dialect: Dialect) -> None:
+        self.prompt = ""
+        self._dialect = dialect
+        self._reply_seconds = access.reply_seconds
+        self._host_stem = ""
+        self._transport = log_in(access)
+        try:
+            self._open_terminal(access)
+            self._prepare(access)
+        except NoReply as error:
+            self.close()
+            raise Unreachable(
+                f"{access.host} accepted the login but gave no usable prompt. {error}"
+            ) from None
+        except DeviceError:
+            self.close()
+            raise
+
+    def run(self, command: str, *, patience: float = 1) -> Reply:
+        """The reply without the echo and the prompt. A refusal is text like any other."""
+        if not command.isprintable() or "?" in command:
+            raise Rejected(redact(command), "a command must be one line, with no control character or '?'.")
+        text = self._exchange(command, repr(redact(command)), self._reply_seconds * patience)
+        first, _, rest = text.partition("\n")
+        # A terminal scrolls a line wider than itself, so only one end of the echo may be intact.
+        echoed = command[:24].strip() in first or command[-24:].strip() in first
+        return Reply(rest if echoed or not first.strip() else text)
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def _open_terminal(self, access: Access) -> None:
+        self._terminal = _Terminal(access.host, self._transport)
+        try:
+            with closed_after(access.connect_seconds, self._transport):
+                self._terminal.establish_connection()
+        except CONNECTION_ERRORS:
+            if self._transport.is_active():
+                raise PermissionDenied(f"{access.host} gives {access.username!r} no command line.") from None
+            raise NoReply("It did not open a terminal.") from None
+        self._channel = cast(paramiko.Channel, self._terminal.remote_conn)
+
+    def _prepare(self, access: Access) -> None:
+        self._exchange(None, "the login", self._reply_seconds)
+        if self._dialect.enable and self.prompt.rstrip().endswith(">"):
+            self._enable(self._dialect.enable, access)
+        for command in self._dialect.setup:
+            self.run(command)
+        if match := self._dialect.prompt.fullmatch(self.prompt):
+            self._host_stem = match.groupdict().get("host", "")[:_HOST_STEM]
+
+    def _enable(self, command: str, access: Access) -> None:
+        self._exchange(command, repr(command), self._reply_seconds, until=_PASSWORD_QUESTION)
+        if _PASSWORD_QUESTION.search(self.prompt) and access.second_secret.isprintable():
+            self._exchange(access.second_secret, repr(command), self._reply_seconds, until=_PASSWORD_QUESTION)
+        if not self.prompt.rstrip().endswith("#"):
+            raise PermissionDenied(f"{access.host} refused {command!r}. Check the enable secret.")
+
+    def _exchange(
+        self, line: str | None, subject: str, seconds: float, *, until: re.Pattern[str] | None = None
+    ) -> str:
+        receiver = Receiver(self._channel, seconds, subject)
+        try:
+            if line is not None:
+                # Whatever came unasked, such as a log message, is no part of this reply.
+                while self._channel.recv_ready():
+                    receiver.receive()
+                self._channel.settimeout(seconds)
+                self._terminal.write_channel(line + self._dialect.newline)
+            return self._read_to_prompt(receiver, until, after_newline=line is not None)
+        except (NoReply, *CONNECTION_ERRORS) as error:
+            # The rest of this reply could otherwise be taken for the next one.
+            self.close()
+            raise (error if isinstance(error, NoReply) else receiver.cut_off()) from None
+
+    def _read_to_prompt(
+        self, receiver: Receiver, until: re.Pattern[str] | None, *, after_newline: bool
+    ) -> str:
+        pages: list[str] = []
+        page = bytearray()
+        while chunk := receiver.receive():
+            page += chunk
+            # A terminal may redraw its prompt while it echoes.
+            after_newline = after_newline and b"\n" not in chunk
+            if after_newline or self._channel.recv_ready():
+                continue
+            last = _plain(page[-_TAIL_BYTES:]).rpartition("\n")[2].rpartition("\r")[2].rpartition("\x08")[2]
+            if self._is_prompt(last) or (until and until.search(last)):
+                self.prompt = last
+                pages.append(_plain(page).removesuffix(last))
+                return "".join(_ERASED_PAGER.sub("", each) for each in pages).replace("\r", "")
+            if pager := self._dialect.pager.search(last):
+                pages.append(_plain(page).removesuffix(pager[0]))
+                answer = " "
+            elif answer := self._answer_to(last):
+                pages.append(_plain(page))
+            else:
+                continue
+            page.clear()
+            self._terminal.write_channel(answer)
+        raise receiver.cut_off()
+
+    def _is_prompt(self, line: str) -> bool:
+        match = self._dialect.prompt.fullmatch(line)
+        return match is not None and match.groupdict().get("host", "").startswith(self._host_stem)
+
+    def _answer_to(self, line: str) -> str:
+        answers = self._dialect.confirmations.items()
+        return next((answer for question, answer in answers if question.search(line)), "")
+
+
+def _plain(received: bytearray) -> str:
+    return _ESCAPES.sub("", received.decode(errors="replace"))
