@@ -148,9 +148,10 @@ def _private_key(access: Access) -> paramiko.PKey:
 
 
 def _authenticate(transport: paramiko.Transport, access: Access, key: paramiko.PKey | None) -> None:
-    transport.auth_timeout = None
     # A device that asks a TACACS+ or RADIUS server can take longer over this than over the handshake.
     seconds = max(access.connect_seconds, access.reply_seconds)
+    # paramiko reports its own timeout as a failed login, so ours has to come first.
+    transport.auth_timeout = seconds * 2
     with closed_after(seconds, transport), suppress(*CONNECTION_ERRORS):
         if key:
             transport.auth_publickey(access.username, key)

@@ -77,7 +77,7 @@ class ExecChannel:
                     raise receiver.cut_off()
                 self._secret_refused = answered
                 raise PermissionDenied(
-                    f"{self._access.username!r} may not use sudo on {self._access.host}: {redact(said.strip())}"
+                    f"The account may not use sudo on {self._access.host}: {redact(said.strip())}"
                 )
             said = said[-500:] + chunk.decode(errors="replace")
             if SUDO_ASKS in said:
