@@ -49,7 +49,7 @@ STALLED_THROUGHPUT = 0.001
 
 
 class PortCounters:
-    """One port's totals at one moment: `counters("tx_drops")`, or `counters("tx_drops", 3)` for a priority."""
+    """A port's totals at one moment: `counters("tx_drops")`, or `counters("tx_drops", 3)` by priority."""
 
     def __init__(self, totals: Tally) -> None:
         self._totals = totals
