@@ -29,3 +29,5 @@ class Snapshot(Value):
     read_at: dict[str, AwareDatetime] = Field(default_factory=dict)
     # Why a device's state is missing or too old to trust. An old one may still be in `states`.
     unreadable: dict[str, str] = Field(default_factory=dict)
+    # Devices that Dropless can watch but not change.
+    read_only: tuple[str, ...] = ()

@@ -1,0 +1,279 @@
+"""Where one network's frames can go: the graph that reach, traces and checks all walk.
+
+A node is one VLAN of one switch, or that switch's router. Hosts and targets do not forward, so they
+are not nodes: each enters the graph at one. The graph follows what devices do, not what they should.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from ipaddress import ip_interface
+from typing import NamedTuple
+
+from lossless.crossings import shortest_crossings
+from lossless.intent import Network
+from lossless.state import Address, Port
+from lossless.topology import Topology
+from lossless.values import UNSUPPORTED, PortRef, known
+from lossless.wanted import LARGEST_ROCE_PACKET
+
+UNTAGGED = 0
+ROUTER = 0
+NO_LIMIT = 1 << 20
+
+
+class Node(NamedTuple):
+    device: str
+    vlan: int
+    # A cable between two ends has a node of its own, named for one of its ports.
+    direct_port: str = ""
+
+
+@dataclass(slots=True)
+class Entry:
+    """One way into the graph for a member port of a host or target: one cable and one tag."""
+
+    member: PortRef
+    wire: PortRef
+    far: PortRef
+    node: Node
+    tag: int
+    mtu: int
+    # The largest packet that the first switch port passes.
+    limit: int
+    transport: str
+    # Why it is not known to work. Empty when it is.
+    doubt: str
+
+
+@dataclass(slots=True)
+class Edge:
+    """A cable between switches or, with no `ports`, the step from a VLAN to its switch's router."""
+
+    a: Node
+    b: Node
+    ports: tuple[PortRef, ...] = ()
+    tag: int = UNTAGGED
+    limit: int = NO_LIMIT
+    doubt: str = ""
+
+
+class Routes:
+    def __init__(self, topology: Topology, network: Network) -> None:
+        self.topology = topology
+        self.network = network
+        self.profile = topology.snapshot.intent.profile_of(network)
+        self.members = dict.fromkeys(member.ref for member in network.members)
+        self.end_ports = self._end_ports()
+        self.routed = len(network.subnets) > 1 or any(
+            topology.is_routed(ref) for ref in self.members if ref.device not in topology.ends
+        )
+        self._cidrs = [subnet.cidr for subnet in network.subnets if subnet.cidr]
+        self._vlans = {subnet.vlan for subnet in network.subnets}
+        self._intended_tags = {subnet.tag or UNTAGGED for subnet in network.subnets}
+        # Member ports that may be working, but whose place in the graph is not known, with the reason.
+        self.unplaced: dict[PortRef, str] = {}
+        self.entries = [entry for ref in self.end_ports for entry in self._entries(ref)]
+        self.edges = list(self._explore())
+
+    def is_member(self, wire: PortRef) -> bool:
+        return wire in self.members or self.topology.logical(wire) in self.members
+
+    def addresses(self, port: Port) -> list[Address]:
+        """Those that lie in the network's subnets, or all of them when it names none."""
+        return [address for address in port.addresses if not self._cidrs or self._holds(address)]
+
+    @cached_property
+    def neighbours(self) -> dict[Node, dict[Node, list[Edge]]]:
+        found: dict[Node, dict[Node, list[Edge]]] = defaultdict(dict)
+        for edge in self.edges:
+            found[edge.a].setdefault(edge.b, []).append(edge)
+            found[edge.b].setdefault(edge.a, []).append(edge)
+        return found
+
+    @cached_property
+    def ends_at(self) -> dict[Node, set[str]]:
+        found: dict[Node, set[str]] = defaultdict(set)
+        for entry in self.entries:
+            found[entry.node].add(entry.member.device)
+        return dict(found)
+
+    @cached_property
+    def crossings(self) -> dict[tuple[Node, Node], int]:
+        """Bit i of each value stands for the ends at the i-th node of `ends_at`."""
+        return shortest_crossings(self.neighbours, list(self.ends_at))
+
+    def _end_ports(self) -> list[PortRef]:
+        """The members that send storage traffic: not those that only carry a member vNIC or LAG."""
+        topology = self.topology
+        refs = [ref for ref in self.members if ref.device in topology.ends]
+        beneath = {wire for ref in refs for wire in topology.wires(ref) if wire != ref}
+        return list(dict.fromkeys(topology.logical(ref) for ref in refs if ref not in beneath))
+
+    def _holds(self, address: Address) -> bool:
+        ip = ip_interface(address.cidr).ip
+        return any(ip in cidr for cidr in self._cidrs)
+
+    def _tags(self, port: Port) -> set[int] | None:
+        """The tags that a port's storage frames really carry."""
+        tagged = set(known(port.in_force.tagged_vlans) or ())
+        carried = tagged | {address.vlan for address in port.addresses if address.vlan}
+        if as_intended := self._intended_tags & carried:
+            return as_intended
+        if port.in_force.tagged_vlans is None and not self._intended_tags <= {UNTAGGED}:
+            return None
+        if addressed := {address.vlan or UNTAGGED for address in self.addresses(port)}:
+            return addressed
+        return self._intended_tags & {UNTAGGED} if self._intended_tags else tagged or {UNTAGGED}
+
+    def _entries(self, member: PortRef) -> list[Entry]:
+        topology = self.topology
+        port = topology.ports.get(member)
+        if port is None:
+            if member.device not in topology.states:
+                self.unplaced[member] = topology.why_unread(member)
+            return []
+        if topology.is_down(member):
+            return []
+        tags = self._tags(port)
+        if tags is None:
+            self.unplaced[member] = f"The VLANs of {member} are unknown."
+            return []
+        entries, blocked = [], False
+        for wire in topology.wires(member):
+            far = topology.far_end.get(wire)
+            if topology.is_down(wire) or (far and topology.is_down(far)):
+                continue
+            if far is None:
+                self.unplaced[member] = f"No cable is known on {wire}."
+                continue
+            found = [entry for tag in sorted(tags) if (entry := self._entry(member, wire, far, tag))]
+            blocked = blocked or not found
+            entries += found
+        if blocked and port.kind == "vnic":
+            for entry in entries:
+                entry.doubt = f"{member} is not pinned, and not all of its physical ports carry its VLAN."
+        return entries
+
+    def _entry(self, member: PortRef, wire: PortRef, far: PortRef, tag: int) -> Entry | None:
+        topology = self.topology
+        if far.device in topology.ends:
+            first = min(wire, far)
+            node, limit, doubt = Node(first.device, tag, first.port), NO_LIMIT, ""
+        else:
+            vlan, doubt = self._arrives_in(far, tag)
+            if vlan is None:
+                return None
+            node = Node(far.device, vlan)
+            limit, unsure = self._limit(far)
+            doubt = unsure or doubt
+        own, beneath = topology.settings(member), topology.settings(wire)
+        mtus = [mtu for mtu in (known(own.mtu), known(beneath.mtu)) if mtu]
+        transport = known(own.transport) or beneath.transport
+        if self.profile.transport == "tcp" or transport == UNSUPPORTED:
+            speaks: str = self.profile.transport
+        else:
+            speaks = transport or self.profile.transport
+            doubt = doubt if transport else f"The RDMA transport of {member} is unknown."
+        if not mtus:
+            doubt = f"The MTU of {member} is unknown."
+        doubt = self._link_doubt(wire) or doubt
+        return Entry(member, wire, far, node, tag, min(mtus, default=self.profile.mtu), limit, speaks, doubt)
+
+    def _link_doubt(self, ref: PortRef) -> str:
+        port = self.topology.ports.get(ref)
+        if port is None:
+            return self.topology.why_unread(ref)
+        return "" if port.link_up else f"Whether {ref} has link is unknown."
+
+    def _limit(self, ref: PortRef) -> tuple[int, str]:
+        """The largest packet that a switch port passes, and any doubt that it passes any."""
+        settings = self.topology.settings(ref)
+        mtu, doubt = known(settings.mtu), self._link_doubt(ref)
+        if mtu is None:
+            return NO_LIMIT, doubt or f"The MTU of {ref} is unknown."
+        no_drop = known(settings.lossless_mtu)
+        if no_drop and self.profile.storage_priority in (known(settings.pfc_priorities) or ()):
+            holds_any_rdma = self.profile.is_roce and no_drop >= LARGEST_ROCE_PACKET
+            mtu = mtu if holds_any_rdma else min(mtu, no_drop)
+        return mtu, doubt
+
+    def _arrives_in(self, ref: PortRef, tag: int) -> tuple[int | None, str]:
+        """The VLAN that a frame joins on a switch port: None if it is dropped."""
+        settings = self.topology.settings(ref)
+        if self.topology.is_routed(ref):
+            port = self.topology.ports[self.topology.logical(ref)]
+            accepted = tag == UNTAGGED or any(address.vlan == tag for address in port.addresses)
+            return (ROUTER if accepted else None), ""
+        if tag == UNTAGGED:
+            vlan = known(settings.untagged_vlan)
+            if vlan is not None:
+                return vlan or None, ""
+        elif (tagged := known(settings.tagged_vlans)) is not None:
+            return (tag if tag in tagged else None), ""
+        assumed = tag or min((vlan for vlan in self._vlans if vlan), default=1)
+        return assumed, f"The VLANs of {ref} are unknown."
+
+    def _leaves_as(self, ref: PortRef, vlan: int) -> tuple[int | None, str]:
+        """The tag that a frame from a VLAN or the router gets on a switch port: None if it cannot leave."""
+        if self.topology.is_routed(ref):
+            return (UNTAGGED if vlan == ROUTER else None), ""
+        if vlan == ROUTER:
+            return (None if ref in self.topology.ports else UNTAGGED), ""
+        settings = self.topology.settings(ref)
+        if settings.untagged_vlan == vlan:
+            return UNTAGGED, ""
+        tagged = known(settings.tagged_vlans)
+        if tagged is None:
+            return vlan, f"The VLANs of {ref} are unknown."
+        return (vlan if vlan in tagged else None), ""
+
+    def _explore(self) -> Iterator[Edge]:
+        waiting = list(dict.fromkeys(entry.node for entry in self.entries if not entry.node.direct_port))
+        found, done = set(waiting), set()
+        while waiting:
+            node = waiting.pop()
+            done.add(node)
+            for edge in self._edges_from(node, done):
+                yield edge
+                if edge.b not in found:
+                    found.add(edge.b)
+                    waiting.append(edge.b)
+
+    def _edges_from(self, node: Node, done: set[Node]) -> Iterator[Edge]:
+        topology = self.topology
+        for near in topology.trunks.get(node.device, ()):
+            tag, leaving = self._leaves_as(near, node.vlan)
+            if tag is None:
+                continue
+            far = topology.far_end[near]
+            vlan, arriving = self._arrives_in(far, tag)
+            if node.vlan == ROUTER and far not in topology.ports:
+                vlan = ROUTER
+            if vlan is None or Node(far.device, vlan) in done:
+                continue
+            if topology.is_down(near) or topology.is_down(far):
+                continue
+            (near_limit, near_doubt), (far_limit, far_doubt) = self._limit(near), self._limit(far)
+            doubt = near_doubt or far_doubt or leaving or arriving
+            yield Edge(node, Node(far.device, vlan), (near, far), tag, min(near_limit, far_limit), doubt)
+        if self.routed:
+            vlans = self._routed_vlans(node.device)
+            for vlan in vlans if node.vlan == ROUTER else [ROUTER] * (node.vlan in vlans):
+                if Node(node.device, vlan) not in done:
+                    yield Edge(node, Node(node.device, vlan))
+
+    def _routed_vlans(self, switch: str) -> list[int]:
+        """The VLANs that a switch routes for this network: its subnets, and those of member trunks."""
+        state = self.topology.states.get(switch)
+        if state is None or not state.gateways:
+            return []
+        vlans = set(self._vlans)
+        for ref in self.topology.trunks.get(switch, ()):
+            if self.is_member(ref):
+                settings = self.topology.settings(ref)
+                vlans.update(known(settings.tagged_vlans) or (), [known(settings.untagged_vlan)])
+        return sorted(
+            {each.vlan for each in state.gateways if each.vlan and (each.vlan in vlans or self._holds(each))}
+        )

@@ -1,0 +1,98 @@
+"""A snapshot's ports and cables, indexed for walking."""
+
+from collections import defaultdict
+from typing import Any
+
+from lossless.snapshot import Snapshot
+from lossless.state import Port, Settings
+from lossless.values import PortRef, known
+
+# A LAG decides these for its members, and a vNIC for the frames that it sends.
+VLAN_SETTINGS = ("tagged_vlans", "untagged_vlan")
+
+_NOT_READ = Settings()
+
+
+class Topology:
+    """`states` and `ports` hold only what can be trusted: an unreadable device's old state is left out."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.states = {
+            name: state for name, state in snapshot.states.items() if name not in snapshot.unreadable
+        }
+        self.ends = {name for name, state in snapshot.states.items() if state.role != "switch"}
+        self.ports: dict[PortRef, Port] = {}
+        self.lag_of: dict[PortRef, PortRef] = {}
+        for device, state in self.states.items():
+            for port in state.ports:
+                ref = PortRef(device, port.name)
+                self.ports[ref] = port
+                if port.kind == "lag":
+                    self.lag_of.update((PortRef(device, member), ref) for member in port.members)
+        self.far_end: dict[PortRef, PortRef] = {}
+        # By switch, its ports that lead to another switch.
+        self.trunks: dict[str, list[PortRef]] = defaultdict(list)
+        for link in snapshot.links:
+            if link.a in self.far_end or link.b in self.far_end:
+                continue
+            self.far_end[link.a], self.far_end[link.b] = link.b, link.a
+            if link.a.device not in self.ends and link.b.device not in self.ends:
+                self.trunks[link.a.device].append(link.a)
+                self.trunks[link.b.device].append(link.b)
+        self._settings: dict[PortRef, Settings] = {}
+
+    def logical(self, ref: PortRef) -> PortRef:
+        return self.lag_of.get(ref, ref)
+
+    def wires(self, ref: PortRef) -> list[PortRef]:
+        """The physical ports beneath a port, or the port itself."""
+        port = self.ports.get(ref)
+        if port is None or port.kind not in ("lag", "vnic"):
+            return [ref]
+        wires = []
+        for name in port.members:
+            member = self.ports.get(PortRef(ref.device, name))
+            names = member.members if member and member.kind == "lag" else (name,)
+            wires += [PortRef(ref.device, each) for each in names]
+        return wires
+
+    def settings(self, ref: PortRef) -> Settings:
+        """What is in force on a port, with what its LAG decides for it."""
+        port = self.ports.get(ref)
+        if port is None:
+            return _NOT_READ
+        if ref not in self.lag_of:
+            return port.in_force
+        if ref not in self._settings:
+            lag = self.ports[self.lag_of[ref]].in_force
+            self._settings[ref] = _overlaid(port.in_force, lag)
+        return self._settings[ref]
+
+    def is_routed(self, ref: PortRef) -> bool:
+        port = self.ports.get(self.logical(ref))
+        return port is not None and port.routed
+
+    def is_down(self, ref: PortRef) -> bool:
+        port = self.ports.get(ref)
+        if port is not None and (port.link_up is False or port.enabled is False):
+            return True
+        lag = self.ports[self.lag_of[ref]] if ref in self.lag_of else None
+        return lag is not None and (lag.link_up is False or lag.enabled is False)
+
+    def why_unread(self, ref: PortRef) -> str:
+        """Empty when the port was read."""
+        if ref in self.ports:
+            return ""
+        if ref.device in self.states:
+            return f"{ref.device} reports no port {ref.port}."
+        return f"{ref.device} could not be read."
+
+
+def _overlaid(member: Settings, lag: Settings) -> Settings:
+    taken: dict[str, Any] = {
+        name: value
+        for name, value in vars(lag).items()
+        if known(value) is not None and (name in VLAN_SETTINGS or known(getattr(member, name)) is None)
+    }
+    return member.replace(**taken)
