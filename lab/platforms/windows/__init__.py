@@ -1,0 +1,3 @@
+from lab.platforms.windows.device import WindowsHost
+
+DEVICE = WindowsHost

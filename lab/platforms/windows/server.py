@@ -1,0 +1,28 @@
+"""What cmdlets can see of the host that they run on."""
+
+from typing import Protocol
+
+from lab.platforms.windows.machine import Cluster, DcbStore, Machine, Nic
+from lab.traffic import PortCounters
+
+
+class Server(Protocol):
+    name: str
+    machine: Machine
+    cluster: Cluster | None
+    # Network ATC's storage intents, each with its adapters.
+    intents: dict[str, list[str]]
+    # The names of services that are installed beside Windows's own.
+    services: set[str]
+
+    def mac(self, port: str = "") -> str: ...
+
+    def uptime_seconds(self) -> float: ...
+
+    def is_connected(self, nic: Nic) -> bool: ...
+
+    def operational(self, nic: Nic) -> DcbStore: ...
+
+    def restart_adapter(self, nic: Nic) -> None: ...
+
+    def counters_of(self, nic: Nic) -> PortCounters: ...
