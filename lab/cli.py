@@ -84,6 +84,11 @@ class CliSession(Session, Generic[D]):
     def mode(self) -> Mode:
         return self.modes[-1]
 
+    @property
+    def negated(self) -> bool:
+        """Whether the command being run began with "no"."""
+        return self._line.lower().split()[:1] == ["no"]
+
     def enter(self, name: str, subject: Any = None) -> None:
         self.modes.append(Mode(name, subject, self._line))
 
@@ -108,21 +113,22 @@ class CliSession(Session, Generic[D]):
         return self._question.text if self._question else self.mode_prompt()
 
     def run(self, line: str) -> str:
-        replies = []
-        try:
-            if self._question:
-                return self._answer(self._question, line.strip())
-            for command in line.split(self.separator) if self.separator else [line]:
-                if command.strip() and not command.lstrip().startswith(self.comment):
-                    replies.append(self._perform(command.strip()))
-        except Rejected as refusal:
-            replies.append(refusal.text)
-        return "\n".join(reply for reply in replies if reply)
+        """A refusal does not stop the rest of a chain, which is the harder case for a client."""
+        chain = line.split(self.separator) if self.separator else [line]
+        return "\n".join(filter(None, (self._reply(command.strip()) for command in chain)))
 
     def arrange(self, *lines: str) -> None:
         """Run lines unrecorded and free of faults, inside `LabDevice.arranging`. Raises `Rejected`."""
         for line in lines:
             self._prepare(line)[2]()
+
+    def _reply(self, line: str) -> str:
+        try:
+            if self._question:
+                return self._answer(self._question, line)
+            return self._perform(line) if line and not line.startswith(self.comment) else ""
+        except Rejected as refusal:
+            return refusal.text
 
     def _answer(self, question: _Question, answer: str) -> str:
         recorded = answer if self.echo else "(secret)"

@@ -1,10 +1,8 @@
 """An indented configuration that can be edited, and prints what it does not understand untouched."""
 
-import copy
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Self
 
 _BANNER = re.compile(r"banner \S+ (\^C|\S)(.*)")
 
@@ -60,8 +58,8 @@ class Node:
             yield child.line
             yield from (f"{child.line} > {path}" for path in child.paths())
 
-    def copy(self) -> Self:
-        return copy.deepcopy(self)
+    def copy(self) -> "Node":
+        return Node(self.line, [child.copy() for child in self.children], self.raw, list(self.above))
 
     def starts(self, prefix: str) -> bool:
         return self.line == prefix or self.line.startswith(f"{prefix} ")

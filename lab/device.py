@@ -87,6 +87,9 @@ class LabDevice(ABC):
     def configure_storage(self, port: str, storage: StoragePort) -> None:
         """Make a port carry storage, running and saved. Callers use `set_up_storage`."""
 
+    def lldp_name(self) -> str:
+        return self.name
+
     def advertised_dcbx(self, port: str) -> Dcbx | None:
         """What a port tells its peer. Must come from configuration alone, never from `heard_dcbx`."""
         return None
@@ -188,12 +191,12 @@ class LabDevice(ABC):
             return self.world.traffic.counters(PortId(self.name, port))
 
     def neighbour(self, port: str) -> Neighbour | None:
-        peer = self._peer(port)
+        peer = self.peer(port)
         if peer is None or not self.link_up(port):
             return None
         device, far_port = peer
         return Neighbour(
-            system_name=device.name,
+            system_name=device.lldp_name(),
             system_description=device.system_description,
             role=device.role,
             chassis_mac=device.mac(),
@@ -203,7 +206,7 @@ class LabDevice(ABC):
         )
 
     def heard_dcbx(self, port: str) -> Dcbx | None:
-        peer = self._peer(port)
+        peer = self.peer(port)
         return peer[0].advertised_dcbx(peer[1]) if peer else None
 
     # What tests and scenarios call.
@@ -249,7 +252,7 @@ class LabDevice(ABC):
             command.outcome = "done"
             return reply
 
-    def _peer(self, port: str) -> "tuple[LabDevice, str] | None":
+    def peer(self, port: str) -> "tuple[LabDevice, str] | None":
         far = self.world.network.peer(PortId(self.name, port))
         return (cast(LabDevice, self.world.network.nodes[far.device]), far.port) if far else None
 
