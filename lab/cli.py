@@ -177,7 +177,7 @@ class CliSession(Session, Generic[D]):
             from_first_mode = depth == 0 and self.modes[1:] and match.rule.kind == "write"
             if self.first_mode_writes_anywhere or not from_first_mode:
                 return depth, match
-        raise max(failures, key=lambda failure: failure.word)
+        raise max(failures, key=lambda failure: (failure.problem == "ambiguous", failure.word))
 
 
 def _refuse(text: str) -> Callable[[], str]:

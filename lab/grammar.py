@@ -97,6 +97,9 @@ class Commands:
             except NoMatch as failure:
                 failures.append(failure)
         if not matches:
+            first_words = {part for rule in self._rules[mode] if isinstance(part := rule.parts[0], str)}
+            if len(list(_abbreviated(list(first_words), words[0].lower()))) > 1:
+                raise NoMatch("ambiguous", 0)
             raise max(failures, key=lambda failure: (failure.word, failure.problem != "invalid"))
         best, *others = sorted(matches, key=lambda match: match.exactness, reverse=True)
         if others and others[0].exactness == best.exactness and 1 in best.exactness:

@@ -17,6 +17,7 @@ LEGACY_ALGORITHMS: dict[str, Any] = {
     "encryption_algs": ["aes128-ctr", "aes256-ctr"],
     "mac_algs": ["hmac-sha1"],
     "signature_algs": ["ssh-rsa"],
+    "server_host_key_algs": ["ssh-rsa"],
 }
 
 
@@ -72,13 +73,10 @@ class SshServer:
         self._connections: set[asyncssh.SSHServerConnection] = set()
 
     async def start(self, listener: socket.socket, host_key: bytes) -> None:
-        (key,) = asyncssh.load_keypairs([asyncssh.import_private_key(host_key)])
-        if self._device.legacy_ssh:
-            key.host_key_algorithms = (b"ssh-rsa",)
         self._acceptor = await asyncssh.listen(
             sock=listener,
             server_factory=lambda: _Login(self._device, self._connections),
-            server_host_keys=[key],
+            server_host_keys=[asyncssh.import_private_key(host_key)],
             process_factory=self._serve,
             line_editor=False,
             errors="replace",

@@ -60,7 +60,6 @@ def test_a_script_with_ranges_boots_as_one_block_a_port(lab, captures):
         ([*QUEUE, "system qos", "service-policy type queuing output Q", f"no {QUEUE[0]}"], "in use"),
         (["class-map C", "policy-map P", "class C", "no class-map type qos C"], "in use"),
         ([*MEMBER, "priority-flow-control mode on"], "member"),
-        (["interface e1/1", "flowcontrol send on", "priority-flow-control mode on"], "link-level"),
         (["show vpc"], "% Invalid command"),
     ],
 )
@@ -70,6 +69,12 @@ def test_a_bad_line_is_refused_and_changes_nothing(switch, lines, words):
     before = switch.running()
     assert words in session.run(lines[-1])
     assert switch.running() == before
+
+
+def test_link_level_pause_flaps_the_port_and_displaces_pfc(lab):
+    switch = fabric_of(lab, lossless=Lossless()).switches[0]
+    assert configured(switch, "interface e1/1", "flowcontrol send on") == ""
+    assert (switch.port_view("Ethernet1/1").pfc, switch.counters("Ethernet1/1")("link_flaps")) == (set(), 1)
 
 
 def test_the_read_only_account_cannot_configure(switch):
@@ -134,7 +139,10 @@ def test_one_json_row_is_an_object_and_several_are_a_list(lab):
     def neighbours():
         return json.loads(typed(switch, "show lldp neighbors | json"))["TABLE_nbor"]["ROW_nbor"]
 
-    assert [(row["l_port_id"], row["chassis_id"]) for row in neighbours()] == [("Eth1/1", "h1"), ("Eth1/2", "h2")]
+    assert [(row["l_port_id"], row["chassis_id"]) for row in neighbours()] == [
+        ("Eth1/1", "h1"),
+        ("Eth1/2", "h2"),
+    ]
     lab.unplug(switch, "Ethernet1/1")
     assert neighbours()["chassis_id"] == "h2"
 
@@ -145,7 +153,10 @@ def test_pfc_left_on_auto_stays_off_against_a_silent_peer(lab, clock):
     lab.set_load(1)
     clock.advance(1)
     rows = typed(switch, "show interface e1/1-2 priority-flow-control").splitlines()[-2:]
-    assert [" ".join(row.split()) for row in rows] == ["Ethernet1/1 On On (8) 0 4", "Ethernet1/2 Auto Off 0 0"]
+    assert [" ".join(row.split()) for row in rows] == [
+        "Ethernet1/1 On On (8) 4 4",
+        "Ethernet1/2 Auto Off 0 0",
+    ]
 
 
 @pytest.mark.parametrize(

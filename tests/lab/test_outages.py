@@ -4,7 +4,11 @@ from lab.network import RECOVERY_SECONDS
 from lab.wire import Address, Lossless
 from tests.lab.bench import configured, fabric_of, typed
 
-NEW_SHARE = ("policy-map type queuing STORAGE_OUT", "class type queuing c-out-8q-q3", "bandwidth rem percent 40")
+NEW_SHARE = (
+    "policy-map type queuing STORAGE_OUT",
+    "class type queuing c-out-8q-q3",
+    "bandwidth rem percent 40",
+)
 
 
 @pytest.fixture

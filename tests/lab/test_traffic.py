@@ -77,7 +77,9 @@ def test_a_stuck_receiver_pauses_the_sender_unless_a_watchdog_steps_in(lab, cloc
 
 
 def test_a_small_no_drop_mtu_reaches_the_host_as_crc_errors(lab, clock, fabric):
-    fabric.switches[0].configure("policy-map type network-qos STORAGE_NQ", "class type net c-8q-nq3", "no mtu")
+    fabric.switches[0].configure(
+        "policy-map type network-qos STORAGE_NQ", "class type net c-8q-nq3", "no mtu"
+    )
     clock.advance(1)
     assert (fabric.hosts[0].counters("p1")("crc_errors"), lab.drops()) == (80, 0)
 

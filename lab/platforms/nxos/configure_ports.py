@@ -251,11 +251,6 @@ def pfc_mode(session: NexusSession, mode: str | None, send_tlv: bool) -> None:
     config = session.device.config
     if send_tlv and (mode != "on" or config.release < (9, 3)):
         raise Rejected(session.syntax_error("invalid", "", 0))
-    forced = mode == "on" and not session.negated
-    if forced and any(
-        "on" in map(config.pauses, [name] * 2, ("send", "receive")) for name in session.mode.subject
-    ):
-        raise error("Priority flow control cannot be enabled together with link-level flow control")
     value = None if session.negated else "on send-tlv" if send_tlv else mode
     _set(session, "priority-flow-control mode", value, "auto")
 
@@ -268,12 +263,7 @@ def port_watchdog(session: NexusSession, no: bool, state: str | None) -> None:
 @commands.write("if", "flowcontrol {send|receive} {on|off}")
 @commands.write("if", "no flowcontrol {send|receive} [{on|off}]")
 def flowcontrol(session: NexusSession, direction: str, state: str | None) -> None:
-    state = None if session.negated else state
-    if state == "on" and any(
-        session.device.config.pfc_mode(name)[:2] == "on" for name in session.mode.subject
-    ):
-        raise error("Link-level flow control cannot be enabled together with priority flow control")
-    _set(session, f"flowcontrol {direction}", state, "off")
+    _set(session, f"flowcontrol {direction}", None if session.negated else state, "off")
 
 
 @commands.write("if", "spanning-tree port type {edge|network|normal} [trunk]")

@@ -44,7 +44,9 @@ def class_map(session: NexusSession, kind: str | None, logic: str | None, name: 
     if kind == "queuing" and config.chip is not NEXUS_3100:
         raise error("Only the system-defined queuing classes can be used")
     node = config.named("class-map", kind, name)
-    line = " ".join(filter(None, ("class-map type", kind, logic or ("match-all" if kind == "qos" else ""), name)))
+    line = " ".join(
+        filter(None, ("class-map type", kind, logic or ("match-all" if kind == "qos" else ""), name))
+    )
     if node is None:
         node = config.tree.ensure(line, TOP_ORDER)
     elif logic and node.line != line:

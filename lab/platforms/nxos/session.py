@@ -164,6 +164,6 @@ def show_checkpoints(session: NexusSession) -> str:
     return "\n".join(
         f"{number}) {name}:\nCreated by {saved.user}\nCreated at {saved.created:%a, %H:%M:%S %d %b %Y}\n"
         f"Size is {len(saved.tree.render()):,} bytes\nUser Checkpoint Summary\n{'-' * 53}\n"
-"Description: None\n"
+        "Description: None\n"
         for number, (name, saved) in enumerate(session.device.checkpoints.items(), 1)
     )

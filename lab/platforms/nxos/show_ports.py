@@ -95,7 +95,7 @@ def _interface_text(row: dict[str, Any]) -> str:
     reason = f" ({row['state_rsn_desc']})" if "state_rsn_desc" in row else ""
     return (
         f"{row['interface']} is {row['state']}{reason}\n"
-f"admin state is {row['admin_state']}, Dedicated Interface\n"
+        f"admin state is {row['admin_state']}, Dedicated Interface\n"
         f"  Hardware: Ethernet, address: {row['eth_hw_addr']} (bia {row['eth_bia_addr']})\n"
         + (f"  Description: {row['desc']}\n" if "desc" in row else "")
         + f"  MTU {row['eth_mtu']} bytes, BW {row['eth_bw']} Kbit, DLY 10 usec\n"

@@ -60,7 +60,7 @@ def show_version(session: NexusSession) -> str:
         data,
         lambda: (
             f"{data['header_str']}\nSoftware\n  {software} {version}\n\n"
-f"Hardware\n  cisco {data['chassis_id']}\n"
+            f"Hardware\n  cisco {data['chassis_id']}\n"
             f"  Processor Board ID {data['proc_board_id']}\n  Device name: {switch.hostname}\n\n"
             f"Kernel uptime is {days} day(s), {hours} hour(s), {minutes} minute(s), {seconds} second(s)"
         ),
@@ -90,7 +90,7 @@ def show_uptime(session: NexusSession) -> str:
         data,
         lambda: (
             f"System start time:{' ' * 10}{start}\n"
-f"System uptime:{' ' * 14}{spelt}\nKernel uptime:{' ' * 14}{spelt}"
+            f"System uptime:{' ' * 14}{spelt}\nKernel uptime:{' ' * 14}{spelt}"
         ),
     )
 
@@ -336,7 +336,7 @@ def show_neighbours(session: NexusSession, ports: list[str] | None, detail: bool
         )
         lines.append(
             f"\nChassis id: {chassis}\nPort id: {port_id}\nLocal Port id: {local}\n"
-f"Port Description: {heard.port}\n"
+            f"Port Description: {heard.port}\n"
             f"System Name: {heard.system_name}\nSystem Description: {heard.system_description}\n"
             f"Time remaining: 120 seconds\nSystem Capabilities: {', '.join(capability)}\n"
             f"Enabled Capabilities: {', '.join(capability)}\nManagement Address: {heard.management_address}\n"

@@ -139,10 +139,14 @@ class Switch(LabDevice):
 
     def _link_settings(self, port: str) -> tuple[object, ...]:
         config = self.config
-        return config.mtu(port), config.mode(port), config.channel_of(port), config.is_enabled(port)
+        pause = config.pauses(port, "send"), config.pauses(port, "receive")
+        return config.mtu(port), config.mode(port), config.channel_of(port), config.is_enabled(port), pause
 
     def _running_pfc(self, port: str, wanted: frozenset[int]) -> frozenset[int]:
         mode = self.config.pfc_mode(port)
+        # Where both are configured, the switch picks link-level flow control.
+        if "on" in (self.config.pauses(port, "send"), self.config.pauses(port, "receive")):
+            return frozenset()
         if mode.startswith("on"):
             return wanted
         heard, peer = self.heard_dcbx(port), self.peer(port)
