@@ -78,6 +78,8 @@ class CliChannel:
         self._reply_seconds = access.reply_seconds
         self._host_stem = ""
         self._transport = log_in(access)
+        # Which of the device's addresses this is, so that its driver can leave that one alone.
+        self.address: str = self._transport.getpeername()[0]
         try:
             self._open_terminal(access)
             self._prepare(access)

@@ -1,0 +1,126 @@
+"""Plans a switch: shared objects first, then each port, then the save."""
+
+from collections.abc import Mapping
+
+from pydantic import ValidationError
+
+from drivers.drafting import Refusal
+from drivers.platforms.nxos import cli, plan_policies, plan_ports
+from drivers.platforms.nxos.draft import NxosDraft
+from drivers.platforms.nxos.model import Config
+from drivers.platforms.nxos.names import is_data_port
+from drivers.platforms.nxos.parser import UNREADABLE
+from drivers.platforms.nxos.placement import Placement, place, priorities_in
+from drivers.platforms.nxos.settings import pfc_mode
+from lossless.compare import compare, differing
+from lossless.state import State
+from lossless.steps import DevicePlan, Edit, Limit, Step
+from lossless.wanted import Wanted
+
+
+def plan(state: State, wanted: Mapping[str, Wanted]) -> DevicePlan:
+    if not wanted:
+        return DevicePlan()
+    try:
+        config = _model(state)
+        draft = NxosDraft(config, state.port_by_name, _by_interface(config, wanted))
+        placement = _draft_steps(draft) if _needs_work(draft, wanted) else None
+    except Refusal as refusal:
+        return DevicePlan(refusals=(str(refusal),))
+    steps = draft.steps
+    if steps or _unsaved(state, wanted):
+        steps.append(
+            Step(
+                title="Save the configuration",
+                kind="save",
+                edits=(Edit(do=(cli.SAVE,), undo=(cli.SAVE,)),),
+                ports=tuple(name for name in draft.ports if name in wanted),
+            )
+        )
+    return DevicePlan(steps=tuple(steps), limits=_limits(draft, wanted, placement) if placement else ())
+
+
+def _model(state: State) -> Config:
+    try:
+        if state.native:
+            return Config.model_validate(state.native)
+    except ValidationError:
+        pass
+    raise Refusal("The running configuration could not be read. Discover the switch again.")
+
+
+def _by_interface(config: Config, wanted: Mapping[str, Wanted]) -> dict[str, Wanted]:
+    """A member takes its settings from its port-channel, which carries the VLANs of all of them."""
+    found: dict[str, Wanted] = {}
+    for port in sorted(wanted):
+        if not is_data_port(port) or port not in config.interfaces:
+            raise Refusal(f"{port} is not a data port of this switch. Take it out of the network.")
+        lines, target, wish = config.lines_of(port), config.lag_of(port) or port, wanted[port]
+        if UNREADABLE in lines:
+            raise Refusal(f"The configuration of {port} could not be read. Check it on the switch.")
+        other = found.get(target, wish)
+        if other.replace(tagged_vlans=None) != wish.replace(tagged_vlans=None):
+            raise Refusal(f"The members of {target} need different settings. Put them in one network.")
+        vlans = {*(other.tagged_vlans or ()), *(wish.tagged_vlans or ())}
+        found[target] = wish.replace(tagged_vlans=tuple(sorted(vlans)) or None)
+    return found
+
+
+def _needs_work(draft: NxosDraft, wanted: Mapping[str, Wanted]) -> bool:
+    """PFC that merely happened to be negotiated is forced too."""
+    return any(
+        compare(wanted[port], settings, "switch")
+        or (wanted[port].pfc_priorities and pfc_mode(draft.config.lines_of(port)) != "on")
+        for port, settings in draft.settings(wanted).items()
+    )
+
+
+def _draft_steps(draft: NxosDraft) -> Placement:
+    placement = place(draft)
+    plan_ports.plan_vlans(draft)
+    plan_policies.plan_network_qos(draft, placement)
+    plan_policies.plan_queuing(draft, placement)
+    to_attach = plan_policies.plan_classification(draft, placement)
+    plan_ports.plan_watchdog(draft)
+    for port in draft.ports:
+        if port in draft.wanted:
+            plan_ports.PortPlanner(draft, port).plan(to_attach.get(port))
+    return placement
+
+
+def _unsaved(state: State, wanted: Mapping[str, Wanted]) -> bool:
+    return any(
+        differing(wanted[port.name], port.saved, "switch")
+        - differing(wanted[port.name], port.as_configured, "switch")
+        for port in state.ports
+        if port.saved and port.name in wanted
+    )
+
+
+def _limits(draft: NxosDraft, wanted: Mapping[str, Wanted], placement: Placement) -> tuple[Limit, ...]:
+    """Whatever the drafted configuration still lacks, so that nothing is trimmed in silence."""
+    given = {(limit.port, limit.setting): limit.reason for limit in draft.limits}
+    return tuple(
+        Limit(
+            port=port,
+            setting=each.setting,
+            reason=given.get((draft.config.lag_of(port) or port, each.setting))
+            or _why_not(draft.config, each.setting, wanted[port], placement),
+        )
+        for port, settings in draft.settings(wanted).items()
+        for each in compare(wanted[port], settings, "switch")
+    )
+
+
+def _why_not(config: Config, setting: str, wanted: Wanted, placement: Placement) -> str:
+    if setting == "ecn" and config.family == "self_named":
+        return "Dropless does not set ECN thresholds on switches with self-named classes. Set them by hand."
+    if setting == "watchdog" and not plan_ports.can_watch(config):
+        return f"Dropless does not turn on the PFC watchdog on NX-OS {config.version}. It needs release 7."
+    if setting in ("tagged_vlans", "untagged_vlan"):
+        return "The port's native VLAN cannot be both tagged and untagged."
+    if unplaced := priorities_in(wanted) - placement.groups.keys():
+        return f"The switch has no queue left for priority {min(unplaced)}."
+    if setting == "dscp_map" and wanted.cnp_dscp is not None and placement.cnp_group is None:
+        return "Congestion notifications need a strict queue, and the highest queue holds another class."
+    return "The switch's own policies stand in the way, and Dropless will not rewrite them. Set it by hand."
