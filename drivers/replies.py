@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from drivers.access import Channel
@@ -19,6 +20,22 @@ class Replies:
         self.problems: list[str] = []
         self._channel = channel
         self._send = send
+        self._fetched: dict[str, dict[str, Any]] = {}
+
+    def fetch_together(self, commands: Sequence[str], separator: str) -> None:
+        """Ask for several JSON replies in one line, for `json` to hand out.
+
+        Unless exactly one object comes back for each, none is kept and each is asked for alone.
+        """
+        documents = []
+        with suppress(Rejected, ValueError, RecursionError):
+            text = self._send(self._channel, separator.join(commands)).strip()
+            while text.startswith("{"):
+                document, end = json.JSONDecoder(strict=False).raw_decode(text)
+                documents.append(document)
+                text = text[end:].lstrip()
+            if not text:
+                self._fetched = dict(zip(commands, documents, strict=True))
 
     def text(self, command: str) -> str | None:
         try:
@@ -29,6 +46,8 @@ class Replies:
 
     def json(self, command: str, *, may_be_empty: bool = False) -> dict[str, Any] | None:
         """None, with a problem noted, unless the reply holds one whole JSON object."""
+        if command in self._fetched:
+            return self._fetched.pop(command)
         text = self.text(command)
         if text is None:
             return None

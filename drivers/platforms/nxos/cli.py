@@ -10,6 +10,7 @@ from drivers.redaction import redact
 from drivers.transports.ssh_cli import Dialect
 
 SAVE = "copy running-config startup-config"
+SEPARATOR = " ; "
 DIALECT = Dialect(
     prompt=re.compile(r"(?P<host>\w[\w.-]*)(?:\([^()]*\))*# "),
     setup=("terminal length 0", "terminal width 511", "terminal dont-ask"),

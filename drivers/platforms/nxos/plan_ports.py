@@ -89,10 +89,11 @@ class PortPlanner:
             self._draft.change(self._mode, line, undo, Impact.LINK_FLAP)
 
     def _plan_flow_control(self, now: Settings) -> None:
-        """A port refuses PFC while it has link-level pause, and the other way round."""
+        """A port runs PFC or link-level pause, never both, so one goes off before the other comes on."""
         wanted, mode = self._wanted, pfc_mode(self._lines)
         directions = {each: wanted.pause in (each, "both") for each in ("receive", "send") if wanted.pause}
-        in_the_way = mode == "on" and any(directions.values())
+        # Link-level pause hides PFC, which would come back without it.
+        in_the_way = mode == "on" and (any(directions.values()) or now.pause != "off")
         if wanted.pfc_priorities == () and (now.pfc_priorities != () or in_the_way):
             self._put("pfc", "priority-flow-control mode off")
         for direction, on in directions.items():

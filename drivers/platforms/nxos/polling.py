@@ -7,7 +7,7 @@ from typing import Any
 
 from drivers.access import Channel
 from drivers.platforms.nxos import cli, names
-from drivers.platforms.nxos.reading import INTERFACES, by_port, version_reply
+from drivers.platforms.nxos.reading import INTERFACES, VERSION, by_port, version_reply
 from drivers.replies import Replies, whole_number
 from lossless.counters import Counter, Counters
 from lossless.state import Settings, State
@@ -44,6 +44,8 @@ Totals = dict[str, int]
 def poll(channel: Channel, state: State) -> Counters:
     replies = Replies(channel, cli.show)
     settings = {port.name: port.in_force for port in state.ports}
+    watching = any(each.watchdog is True for each in settings.values())
+    replies.fetch_together([VERSION, INTERFACES, PFC_DETAIL, QUEUES, *[WATCHDOG] * watching], cli.SEPARATOR)
     ports: dict[str, Totals] = defaultdict(dict)
     for name, row in (by_port(replies, INTERFACES, "interface", "interface") or {}).items():
         for counter, key in _PORT_COUNTERS.items():
@@ -52,7 +54,7 @@ def poll(channel: Channel, state: State) -> Counters:
         _add_pauses(ports[name], row)
     for name, row in _queuing_rows(replies, QUEUES, may_be_empty=False):
         _add_queues(ports[name], row, settings.get(name, Settings()))
-    if any(each.watchdog is True for each in settings.values()):
+    if watching:
         for name, row in _queuing_rows(replies, WATCHDOG, may_be_empty=True):
             stats = cli.rows(row, "qosgrp_stats", "qosgrp_stats_entry")
             _add(ports[name], Counter.WATCHDOG_EVENTS.value, [each.get("q-shutdown") for each in stats])

@@ -21,7 +21,7 @@ VERSION = "show version | json"
 RUNNING = "show running-config"
 STARTUP = "show startup-config"
 INTERFACES = "show interface | json"
-PFC = "show interface priority-flow-control | json"
+PFC = "show interface priority-flow-control"
 LLDP = "show lldp neighbors detail | json"
 POLICY_IN_FORCE = "show policy-map system type network-qos"
 
@@ -29,6 +29,7 @@ _DEVICE_WIDE = ("pfc_priorities", "lossless_mtu", "ets_percent", "strict_priorit
 # The switch prints its terminal lines after the last interface.
 _LAST_SECTION = re.compile(r"^line (?:console|vty)", re.MULTILINE)
 _WHOLE_LISTING = re.compile(r"^!Command: show (?:running|startup)-config(?: all)?\s*?$", re.MULTILINE)
+_PFC_ROW = re.compile(r"^(Ethernet[0-9/]+) +(?:On|Off|Auto)\S* +(On|Off)\b", re.MULTILINE)
 _MAX_PROBLEMS = 20
 
 Row = dict[str, Any]
@@ -47,6 +48,7 @@ def inspect(text: str) -> State:
 
 def read(channel: Channel) -> State:
     replies = Replies(channel, cli.show)
+    replies.fetch_together([VERSION, INTERFACES], cli.SEPARATOR)
     version = version_reply(replies) or {}
     running = _listing(replies, RUNNING, replies.text(RUNNING))
     links = by_port(replies, INTERFACES, "interface", "interface") or {}
@@ -124,27 +126,23 @@ def _note_own_connection(config: Config, address: str | None) -> None:
 
 
 def _with_pfc_and_saved(replies: Replies, config: Config, links: dict[str, Row]) -> State:
-    pfc = by_port(replies, PFC, "pfc_interface", "if_name_str")
-    oper = {name: str(row.get("oper")).lower() for name, row in (pfc or {}).items()}
+    linked = {name for name, row in links.items() if row.get("state") == "up"}
     bundles = config.members()
-    if pfc and all(each.startswith(("on", "off")) for each in oper.values()):
+    running = _pfc_running(replies, {name for name in linked if re.fullmatch("Ethernet[0-9/]+", name)})
+    if running is not None:
         config.negotiated = {
             name
             for name in config.interfaces
-            if pfc_mode(config.lines_of(name)) == "auto"
-            and any(oper.get(each, "").startswith("on") for each in bundles.get(name, [name]))
+            if pfc_mode(config.lines_of(name)) == "auto" and not running.isdisjoint(bundles.get(name, [name]))
         }
-    elif pfc:
-        replies.note(PFC, "gave an unfamiliar reply")
     state, saved = _configured_state(config), _saved(replies, config)
     after_reboot = saved and Resolver(saved)
     ports = []
     for port in state.ports:
         configured = port.in_force
-        live = [each for each in port.members or [port.name] if links.get(each, {}).get("state") == "up"]
-        if configured.pfc_priorities and config.negotiated is None:
+        if configured.pfc_priorities and running is None:
             port = port.replace(in_force=configured.replace(pfc_priorities=None), configured=configured)
-        elif configured.pfc_priorities and any(oper.get(each, "").startswith("off") for each in live):
+        elif configured.pfc_priorities and linked.intersection(port.members or [port.name]) - (running or set()):
             port = port.replace(in_force=configured.replace(pfc_priorities=()), configured=configured)
         if saved and after_reboot and port.kind != "management":
             saved.interfaces.setdefault(port.name, {})
@@ -152,6 +150,18 @@ def _with_pfc_and_saved(replies: Replies, config: Config, links: dict[str, Row])
             port = port.replace(saved=None if kept == configured else kept)
         ports.append(port)
     return state.replace(ports=tuple(ports), saved_known=saved is not None)
+
+
+def _pfc_running(replies: Replies, linked: set[str]) -> set[str] | None:
+    """The ports on which PFC is operational. Read as text, which early releases give too."""
+    text = replies.text(PFC)
+    if text is None:
+        return None
+    states = dict(_PFC_ROW.findall(text))
+    if not states or linked - states.keys():
+        replies.note(PFC, "gave a reply that is empty, cut short or unfamiliar")
+        return None
+    return {name for name, oper in states.items() if oper == "On"}
 
 
 def _saved(replies: Replies, running: Config) -> Config | None:

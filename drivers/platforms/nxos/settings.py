@@ -80,7 +80,9 @@ class Resolver:
             self._by_policies[policies] = self._from_policies(*policies)
         shared, paused = self._by_policies[policies]
         mode = pfc_mode(lines)
-        running = negotiated if mode == "auto" else mode == "on"
+        pause = _PAUSE[pauses(lines, "receive"), pauses(lines, "send")]
+        # Where both are configured, the switch runs link-level pause and not PFC.
+        running = pause == "off" and (negotiated if mode == "auto" else mode == "on")
         tagged, untagged = ((), 0) if routed else self._vlans(lines)
         return Settings(
             **shared,
@@ -92,7 +94,7 @@ class Resolver:
             else None
             if paused is None or not running
             else tuple(paused),
-            pause=_PAUSE[pauses(lines, "receive"), pauses(lines, "send")],
+            pause=pause,
             watchdog=has_watchdog(config.lines) and has_watchdog(lines),
             headroom_bytes=self._headroom(lines),
             willing=False,
