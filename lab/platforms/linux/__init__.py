@@ -1,0 +1,5 @@
+"""A Linux server with a ConnectX card."""
+
+from lab.platforms.linux.host import LinuxHost
+
+DEVICE = LinuxHost
