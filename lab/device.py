@@ -136,6 +136,8 @@ class LabDevice(ABC):
                 order=next(self.world.order), device=self.name, line=line, kind=kind, context=context
             )
             self.commands.append(command)
+            if self.world.record_limit:
+                del self.commands[: -self.world.record_limit]
             faults = self.faults.due(line, kind, navigates=navigates)
         try:
             _interrupt(fault for fault in faults if not fault.after)

@@ -65,10 +65,13 @@ class Lab:
     """A context manager. Devices listen on loopback from the moment they are added.
 
     With a `folder`, each device keeps its host key and its port there, so pins outlive a restart.
+    A lab that runs for long needs a `record_limit`: the number of commands that each device remembers.
     """
 
-    def __init__(self, *, clock: Clock = time.monotonic, folder: Path | None = None) -> None:
-        self.world = World(clock)
+    def __init__(
+        self, *, clock: Clock = time.monotonic, folder: Path | None = None, record_limit: int | None = None
+    ) -> None:
+        self.world = World(clock, record_limit)
         self.devices: dict[str, LabDevice] = {}
         self._folder = folder
         self._sockets: dict[str, _Socket] = {}

@@ -11,7 +11,8 @@ from lab.traffic import Traffic
 
 
 class World:
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, clock: Clock, record_limit: int | None = None) -> None:
+        self.record_limit = record_limit
         self.clock = clock
         # Held for every command and every change. The event loop's thread never takes it.
         self.lock = threading.RLock()

@@ -1,3 +1,4 @@
+from lab.lab import Lab
 from tests.lab.bench import configured, typed
 
 
@@ -43,3 +44,9 @@ def test_commands_are_ordered_across_devices(lab, switch):
     configured(switch)
     record = [(command.device, command.kind) for command in lab.commands]
     assert record == [("sw1", "session"), ("sw2", "read"), ("sw1", "write")]
+
+
+def test_the_record_can_be_limited_to_the_latest_commands():
+    with Lab(record_limit=2) as lab:
+        configured(lab.add("nxos", "sw1"), "vlan 10", "vlan 20")
+        assert [command.line for command in lab.commands] == ["vlan 10", "vlan 20"]
