@@ -6,11 +6,18 @@ from ipaddress import IPv4Network
 
 from lab.device import LabDevice
 from lab.lab import Lab
+from lab.platforms.linux.host import LinuxHost
+from lab.platforms.nxos.device import NexusSwitch
+from lab.platforms.windows.device import WindowsHost
 from lab.wire import Lossless, PortId, StoragePort
 
 # Each side's name, VLAN and subnet.
 _SIDES = (("A", 101, IPv4Network("192.0.2.0/24")), ("B", 102, IPv4Network("198.51.100.0/24")))
 _FIRST_ADDRESS = 11
+DEMO_DESIGN = Lossless(
+    priority=3, share_percent=50, cluster_priority=7, cluster_percent=2, ecn=(150, 1500, 100)
+)
+DEMO_LOAD = 0.6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +98,41 @@ def single_sided(
 ) -> Fabric:
     """Side A alone, so that every disruption is an outage."""
     return dual_sided(lab, switch_platform, host_platform, hosts=hosts, lossless=lossless, mtu=mtu, sides=1)
+
+
+def demo_fabric(lab: Lab, *, faults: bool = True) -> Fabric:
+    """Two Nexus switches, two Windows and two Linux hosts, built to `DEMO_DESIGN` and under load.
+
+    Its five faults leave every path working, and each can be put right on its own port.
+    """
+    switch_a, switch_b = (lab.add(NexusSwitch, name) for name in ("leaf-a", "leaf-b"))
+    windows = [lab.add(WindowsHost, name) for name in ("win-01", "win-02")]
+    linux = [lab.add(LinuxHost, name) for name in ("linux-01", "linux-02")]
+    fabric = connect(lab, (switch_a, switch_b), (*windows, *linux), lossless=DEMO_DESIGN)
+    for side, switch in zip(fabric.sides, (switch_a, switch_b), strict=True):
+        for near, far in zip(side.switch_ports, side.host_ports, strict=True):
+            switch.configure(f"interface {near.port}", f"description {far.device} {far.port}")
+    if faults:
+        switch_a.configure("interface Ethernet1/1", "no priority-flow-control mode on")
+        switch_b.configure("interface Ethernet1/3", "no service-policy type qos input STORAGE_IN")
+        _make_willing(windows[1], windows[1].data_ports[1])
+        _turn_pfc_off(linux[0], linux[0].data_ports[0])
+        side_b = fabric.sides[1]
+        starved = StoragePort(vlan=side_b.vlan, lossless=replace(DEMO_DESIGN, share_percent=20))
+        linux[1].set_up_storage(side_b.host_ports[3].port, starved)
+    lab.set_load(DEMO_LOAD)
+    return fabric
+
+
+def _make_willing(host: WindowsHost, port: str) -> None:
+    with host.arranging():
+        host.machine.dcb.willing = host.machine.nics[port].dcb.willing = True
+
+
+def _turn_pfc_off(host: LinuxHost, port: str) -> None:
+    with host.arranging():
+        for kernel in (host.kernel, host.setup.initial):
+            kernel.nics[port].set_pfc(frozenset())
 
 
 def connect(

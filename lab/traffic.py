@@ -56,7 +56,7 @@ class PortCounters:
 
     def __call__(self, name: CounterName, priority: int | None = None) -> int:
         priorities = range(8) if priority is None else (priority,)
-        return sum(int(self._totals.get((name, each), 0)) for each in priorities)
+        return sum(round(self._totals.get((name, each), 0)) for each in priorities)
 
 
 def _tallies() -> defaultdict[PortId, Tally]:
