@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from ipaddress import IPv4Network
 
 from lab.device import LabDevice
@@ -87,17 +88,8 @@ def dual_sided(
     return connect(lab, switches, added, lossless=design, mtu=mtu, tagged=tagged)
 
 
-def single_sided(
-    lab: Lab,
-    switch_platform: str,
-    host_platform: str | Sequence[str],
-    *,
-    hosts: int = 2,
-    lossless: Lossless | bool = False,
-    mtu: int = 9000,
-) -> Fabric:
-    """Side A alone, so that every disruption is an outage."""
-    return dual_sided(lab, switch_platform, host_platform, hosts=hosts, lossless=lossless, mtu=mtu, sides=1)
+# Side A alone, so that every disruption is an outage.
+single_sided = partial(dual_sided, sides=1)
 
 
 def demo_fabric(lab: Lab, *, faults: bool = True) -> Fabric:

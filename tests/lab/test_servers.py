@@ -112,6 +112,17 @@ def test_closing_the_lab_abandons_a_hanging_line():
     assert switch.writes[-1].outcome == "lost"
 
 
+@pytest.mark.parametrize("platform", ["nxos", "linux", "windows"])
+def test_a_device_can_die_fall_silent_and_come_back(lab, platform):
+    device = lab.add(platform, "one")
+    for fail in (lab.silence, lab.change_host_key, lab.kill):
+        fail(device)
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection((device.host, device.port))
+    lab.revive(device)
+    socket.create_connection((device.host, device.port)).close()
+
+
 def test_an_unknown_platform_is_named(lab):
     with pytest.raises(ValueError, match="no platform 'junos'"):
         lab.add("junos", "r1")
