@@ -142,7 +142,9 @@ def _with_pfc_and_saved(replies: Replies, config: Config, links: dict[str, Row])
         configured = port.in_force
         if configured.pfc_priorities and running is None:
             port = port.replace(in_force=configured.replace(pfc_priorities=None), configured=configured)
-        elif configured.pfc_priorities and linked.intersection(port.members or [port.name]) - (running or set()):
+        elif configured.pfc_priorities and linked.intersection(port.members or [port.name]) - (
+            running or set()
+        ):
             port = port.replace(in_force=configured.replace(pfc_priorities=()), configured=configured)
         if saved and after_reboot and port.kind != "management":
             saved.interfaces.setdefault(port.name, {})
