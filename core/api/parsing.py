@@ -1,0 +1,26 @@
+from collections.abc import Mapping
+from typing import IO, Any
+
+from django.conf import settings
+from pydantic_core import from_json
+from rest_framework.exceptions import ParseError
+from rest_framework.parsers import JSONParser
+
+
+class BoundedJSONParser(JSONParser):
+    """Refuses bodies that are too large, nested too deeply, or not an object."""
+
+    def parse(
+        self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
+    ) -> dict[str, Any]:
+        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        body = stream.read(limit + 1)
+        if len(body) > limit:
+            raise ParseError(f"The request is larger than {limit // 2**20} MB.")
+        try:
+            document = from_json(body, allow_inf_nan=False)
+        except ValueError as error:
+            raise ParseError(f"The body is not valid JSON: {error}.") from None
+        if not isinstance(document, dict):
+            raise ParseError("The body must be a JSON object.")
+        return document

@@ -1,0 +1,170 @@
+"""Jobs are rows. A Celery message only says "look at this row", so losing or repeating one is harmless."""
+
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any
+
+from celery import current_app
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from core import audit, leases
+from core.access import PORTAL, Actor
+from core.leases import Holder, LeaseLost
+from core.models import Job
+from core.text import storable
+from drivers.errors import DeviceError
+
+log = logging.getLogger(__name__)
+
+DEFAULT_QUEUE = "default"
+CHANGES_QUEUE = "changes"
+ANNOUNCE_AGAIN_AFTER = timedelta(seconds=15)
+
+Handler = Callable[[Job, Holder], dict[str, Any] | None]
+
+
+@dataclass(frozen=True)
+class Kind:
+    handle: Handler
+    queue: str
+    on_interrupted: Callable[[Job], None] | None
+
+
+_kinds: dict[str, Kind] = {}
+_running: set[Holder] = set()
+
+
+def handler(
+    kind: str, *, queue: str = DEFAULT_QUEUE, on_interrupted: Callable[[Job], None] | None = None
+) -> Callable[[Handler], Handler]:
+    """Register what runs jobs of a kind. What it returns becomes the job's result.
+
+    `on_interrupted` runs, inside an action, when the worker vanished or the handler crashed.
+    """
+
+    def register(handle: Handler) -> Handler:
+        _kinds[kind] = Kind(handle, queue, on_interrupted)
+        return handle
+
+    return register
+
+
+def enqueue(
+    kind: str, *, fabric_id: int, subject_id: int, actor: Actor = PORTAL, not_before: datetime | None = None
+) -> Job:
+    """Queue a job, unless the same one is waiting. Jobs of one kind and subject never overlap."""
+    now = timezone.now()
+    with audit.action():
+        waiting = Job.objects.filter(kind=kind, subject_id=subject_id, status=Job.Status.QUEUED)
+        if not_before is None and (job := waiting.filter(not_before__lte=now).first()):
+            return job
+        job = Job.objects.create(
+            kind=kind,
+            fabric_id=fabric_id,
+            subject_id=subject_id,
+            requested_by=actor.name if actor.user else "",
+            not_before=not_before or now,
+            announced_at=None if not_before else now,
+        )
+        if not_before is None:
+            transaction.on_commit(partial(_announce, job))
+    return job
+
+
+def _announce(job: Job) -> None:
+    try:
+        queue = _kinds[job.kind].queue
+        current_app.send_task("core.run_job", args=[job.pk], queue=queue)
+    except Exception as error:
+        log.warning("Could not announce %s (%s). It will be announced again.", job, type(error).__name__)
+
+
+def _lease_name(job: Job) -> str:
+    return f"job:{job.kind}:{job.subject_id}"
+
+
+def run(job_id: int) -> None:
+    """Run a job if it is due and nobody else has. Any number of deliveries run it once."""
+    holder = Holder()
+    job = _claim(job_id, holder)
+    if job is None:
+        return
+    _running.add(holder)
+    try:
+        result = _kinds[job.kind].handle(job, holder)
+        _finish(job, Job.Status.SUCCEEDED, result=storable(result or {}))
+    except DeviceError as error:
+        _finish(job, Job.Status.FAILED, error=storable(str(error)), error_kind=error.kind)
+    except LeaseLost:
+        log.warning("%s lost its lease and stopped.", job)
+    except Exception:
+        log.exception("%s crashed.", job)
+        _interrupt(job, "The job hit an internal error. The worker's log has the details.")
+    finally:
+        _running.discard(holder)
+        holder.release()
+    same = Job.objects.filter(kind=job.kind, subject_id=job.subject_id, status=Job.Status.QUEUED)
+    if held_back := same.filter(not_before__lte=timezone.now()).last():
+        _announce(held_back)
+
+
+def _claim(job_id: int, holder: Holder) -> Job | None:
+    with audit.action():
+        now = timezone.now()
+        job = Job.objects.filter(pk=job_id, status=Job.Status.QUEUED, not_before__lte=now).first()
+        if job is None:
+            return None
+        # One that only looks as if it were running has to be declared interrupted first.
+        if Job.objects.filter(kind=job.kind, subject_id=job.subject_id, status=Job.Status.RUNNING).exists():
+            return None
+        if not holder.acquire(_lease_name(job)):
+            return None
+        job.status, job.started_at = Job.Status.RUNNING, now
+        job.save(update_fields=["status", "started_at"])
+        return job
+
+
+def _finish(job: Job, status: str, **fields: Any) -> bool:
+    running = Job.objects.filter(pk=job.pk, status=Job.Status.RUNNING)
+    return bool(running.update(status=status, finished_at=timezone.now(), **fields))
+
+
+def _interrupt(job: Job, why: str) -> None:
+    with audit.action():
+        kind = _kinds.get(job.kind)
+        if _finish(job, Job.Status.INTERRUPTED, error=why) and kind and kind.on_interrupted:
+            job.error = why
+            kind.on_interrupted(job)
+
+
+def keep_leases(stopping: threading.Event) -> None:
+    """Renew the leases of this process's running jobs for as long as it lives."""
+    while not stopping.wait(Holder().seconds / 4):
+        for holder in list(_running):
+            with suppress(LeaseLost):
+                holder.renew()
+
+
+def sweep() -> None:
+    """Declare jobs interrupted whose worker went silent, and announce those that nobody picked up."""
+    running = list(Job.objects.filter(status=Job.Status.RUNNING))
+    held = set(leases.live().filter(name__startswith="job:").values_list("name", flat=True))
+    for job in running:
+        if _lease_name(job) not in held:
+            _interrupt(job, "The worker stopped answering.")
+    now = timezone.now()
+    overdue = Job.objects.filter(
+        Q(announced_at=None) | Q(announced_at__lt=now - ANNOUNCE_AGAIN_AFTER),
+        status=Job.Status.QUEUED,
+        not_before__lte=now,
+    )
+    for job in list(overdue.order_by("id")):
+        Job.objects.filter(pk=job.pk).update(announced_at=now)
+        _announce(job)

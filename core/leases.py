@@ -1,0 +1,54 @@
+"""Named leases in the database, timed by its clock so that workers' clocks do not matter."""
+
+import uuid
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db.models import DateTimeField, ExpressionWrapper, QuerySet
+from django.db.models.functions import Now
+
+from core.models import Lease
+
+
+class LeaseLost(Exception):
+    """Someone else may have taken over. Do nothing more."""
+
+
+def live() -> QuerySet[Lease]:
+    return Lease.objects.filter(expires_at__gt=Now())
+
+
+class Holder:
+    """One owner of any number of leases, which are renewed and released together."""
+
+    def __init__(self, seconds: float | None = None) -> None:
+        self.token = uuid.uuid4().hex
+        self.seconds = seconds or settings.LEASE_SECONDS
+
+    def _expiry(self) -> ExpressionWrapper[Any]:
+        return ExpressionWrapper(Now() + timedelta(seconds=self.seconds), DateTimeField())
+
+    def acquire(self, name: str) -> bool:
+        return name in self.acquire_many([name])
+
+    def acquire_many(self, names: Iterable[str]) -> set[str]:
+        """Take those of `names` that are free. Returns all of them that this holder now has."""
+        names = sorted(names)
+        Lease.objects.filter(name__in=names, expires_at__lte=Now()).delete()
+        Lease.objects.bulk_create(
+            [Lease(name=name, holder=self.token, expires_at=self._expiry()) for name in names],
+            ignore_conflicts=True,
+        )
+        return set(live().filter(name__in=names, holder=self.token).values_list("name", flat=True))
+
+    def renew(self) -> None:
+        """An expired lease is never revived, even if nobody took it: its loss may have been acted on."""
+        if not live().filter(holder=self.token).update(expires_at=self._expiry()):
+            raise LeaseLost
+
+    def release(self, *names: str) -> None:
+        """Give up the named leases, or all of them."""
+        held = Lease.objects.filter(holder=self.token)
+        (held.filter(name__in=names) if names else held).delete()
