@@ -27,6 +27,10 @@ class Driver(ABC):
     # From "mtu" on, a capability means that the driver can write it. One not listed is unsupported.
     evidence: ClassVar[Mapping[Capability, Evidence]]
 
+    @property
+    def can_write(self) -> bool:
+        return type(self).plan is not Driver.plan
+
     @abstractmethod
     def connect(self, access: Access) -> Channel:
         """Raises Unreachable, IdentityError, LoginRejected or PermissionDenied."""

@@ -49,6 +49,20 @@ class Intent(Value):
     def memberships(self) -> Iterator[tuple[Network, PortRef]]:
         return ((network, member.ref) for network in self.networks for member in network.members)
 
+    def with_profile(self, profile: Profile, *, replacing: str | None = None) -> "Intent":
+        """Add or replace a profile. Networks follow one that is renamed."""
+        old = replacing or profile.name
+        return Intent(
+            profiles=(*(each for each in self.profiles if each.name != old), profile),
+            networks=tuple(
+                each.replace(profile=profile.name) if each.profile == old else each for each in self.networks
+            ),
+        )
+
+    def with_network(self, network: Network, *, replacing: str | None = None) -> "Intent":
+        others = (each for each in self.networks if each.name != (replacing or network.name))
+        return Intent(profiles=self.profiles, networks=(*others, network))
+
     def with_devices(self, names: Mapping[str, str]) -> "Intent":
         """Rename each member's device through `names`, dropping members that it does not list."""
         return self.replace(
@@ -90,5 +104,5 @@ class Intent(Value):
             refuse(("networks", index, "members"), "A port is listed twice.")
         all_tagged = bool(network.subnets) and all(subnet.tag for subnet in network.subnets)
         if self.profile_of(network).marking == "pcp" and not all_tagged:
-            message = "802.1p travels in the VLAN tag, so this network needs a tagged VLAN."
+            message = f"802.1p travels in the VLAN tag, so the network {network.name} needs a tagged VLAN."
             refuse(("networks", index, "subnets"), message)

@@ -12,6 +12,8 @@ Name = Annotated[
     StringConstraints(strip_whitespace=True, min_length=1, max_length=100, pattern=r"^[^\x00-\x1f\x7f]+$"),
 ]
 Transport = Literal["roce_v2", "roce_v1", "iwarp", "tcp"]
+FlowControl = Literal["pfc", "global_pause", "none"]
+Marking = Literal["pcp", "dscp", "none"]
 
 
 def refuse(location: tuple[str | int, ...], message: str) -> NoReturn:
@@ -44,8 +46,8 @@ class Profile(Value):
 
     name: Name
     transport: Transport
-    flow_control: Literal["pfc", "global_pause", "none"]
-    marking: Literal["pcp", "dscp", "none"]
+    flow_control: FlowControl
+    marking: Marking
     classes: tuple[TrafficClass, ...] = Field(default=(), max_length=8)
     ecn: EcnDesign | None = None
     watchdog: bool = False

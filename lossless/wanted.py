@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from ipaddress import ip_interface
 
 from lossless.intent import Intent, Network, Subnet
@@ -70,7 +71,9 @@ def _wanted_on(state: State, intent: Intent, networks: Mapping[str, Sequence[Net
         for port in state.ports:
             if port.name not in wanted and port.name not in bundled:
                 in_use.update(known(port.as_configured.pfc_priorities) or ())
-    return {name: each.replace(pfc_tolerated=tuple(sorted(in_use))) for name, each in wanted.items()}
+    distinct = {id(each): each for each in wanted.values()}
+    tolerant = {key: each.replace(pfc_tolerated=tuple(sorted(in_use))) for key, each in distinct.items()}
+    return {name: tolerant[id(each)] for name, each in wanted.items()}
 
 
 def _subnets_of(port: Port, network: Network, state: State) -> Sequence[Subnet]:
@@ -89,7 +92,12 @@ def _subnets_of(port: Port, network: Network, state: State) -> Sequence[Subnet]:
 
 
 def wanted_for(profile: Profile, subnets: Sequence[Subnet], *, switch: bool) -> Wanted:
-    """One port's part in a profile."""
+    """One port's part in a profile. Ports with the same part share one object."""
+    return _wanted_for(profile, tuple(subnets), switch)
+
+
+@lru_cache(maxsize=4096)
+def _wanted_for(profile: Profile, subnets: tuple[Subnet, ...], switch: bool) -> Wanted:
     lossless = profile.flow_control == "pfc"
     marked = [each for each in profile.classes if each.purpose != "default"]
     by_dscp = profile.marking == "dscp"

@@ -1,0 +1,199 @@
+from typing import Any, get_args
+
+from drf_spectacular.utils import extend_schema_serializer
+from pydantic import BaseModel
+from rest_framework import serializers
+
+from core.api.base import RowSerializer, VisibleRelation, document_field
+from core.models import Grant, User
+from inventory.models import (
+    Adapter,
+    Credential,
+    Device,
+    Endpoint,
+    Fabric,
+    Link,
+    Network,
+    Port,
+    Profile,
+    StateRecord,
+)
+from lossless import intent, profile, state
+from lossless.presets import PRESETS
+from lossless.state import State
+
+
+def _secret() -> serializers.CharField:
+    return serializers.CharField(
+        write_only=True, required=False, allow_blank=True, trim_whitespace=False, max_length=20_000
+    )
+
+
+class FabricSerializer(RowSerializer):
+    class Meta:
+        model = Fabric
+        fields = "__all__"
+        extra_kwargs: dict[str, Any] = {"name": {"validators": []}}
+
+
+class CredentialSerializer(RowSerializer):
+    password = _secret()
+    private_key = _secret()
+    second_secret = _secret()
+    suspended = serializers.BooleanField(read_only=True)
+
+    class Meta:
+        model = Credential
+        fields = ["id", "fabric", "name", "username", "password", "private_key", "second_secret", "suspended"]
+
+
+class DeviceSerializer(RowSerializer):
+    role = serializers.CharField(read_only=True)
+    address = serializers.CharField(
+        source="endpoint.address", required=False, allow_blank=True, allow_null=True
+    )
+    port = serializers.IntegerField(
+        source="endpoint.port", required=False, allow_null=True, min_value=1, max_value=65_535
+    )
+    protocol = serializers.ChoiceField(
+        Endpoint.Protocol.choices, source="endpoint.protocol", required=False, allow_null=True
+    )
+    credential = VisibleRelation(
+        source="endpoint.credential", queryset=Credential.objects.all(), required=False, allow_null=True
+    )
+    legacy_algorithms = serializers.BooleanField(source="endpoint.legacy_algorithms", required=False)
+    pinned_fingerprint = serializers.CharField(source="endpoint.pin", read_only=True, allow_null=True)
+    presented_fingerprint = serializers.CharField(
+        source="endpoint.presented", read_only=True, allow_null=True
+    )
+
+    class Meta:
+        model = Device
+        exclude = ["next_read_at"]
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        endpoint: dict[str, Any] = attrs.pop("endpoint", {})
+        return attrs | endpoint
+
+
+class FingerprintSerializer(serializers.Serializer[Any]):
+    fingerprint = serializers.CharField(max_length=200)
+
+
+class ConfigurationSerializer(serializers.Serializer[Any]):
+    configuration = serializers.CharField(trim_whitespace=False)
+
+
+class MomentSerializer(serializers.Serializer[Any]):
+    at = serializers.DateTimeField(required=False, help_text="Now, if left out.")
+
+
+class StateRecordSerializer(serializers.ModelSerializer[StateRecord]):
+    fabric = serializers.IntegerField(source="fabric_id")
+    device = serializers.IntegerField(source="device_id")
+    change = serializers.IntegerField(source="change_id", allow_null=True)
+    state = document_field(State, source="public_state")
+
+    class Meta:
+        model = StateRecord
+        fields = ["id", "fabric", "device", "device_name", "at", "change", "state"]
+
+
+class PartSerializer(serializers.BaseSerializer[Adapter | Port]):
+    """A port or adapter is stored ready to send, which keeps a list of a thousand fast."""
+
+    def to_representation(self, part: Adapter | Port) -> dict[str, Any]:
+        row = {
+            "id": part.pk,
+            "fabric": part.device.fabric_id,
+            "device": part.device_id,
+            "device_name": part.device.name,
+        }
+        document: dict[str, Any] = part.document
+        return row | document | ({"present": part.present} if isinstance(part, Port) else {})
+
+
+class _Part(BaseModel):
+    id: int
+    fabric: int
+    device: int
+    device_name: str
+
+
+class AdapterRow(state.Adapter, _Part):
+    """One card in a device."""
+
+
+class PortRow(state.Port, _Part):
+    """One port, as last read."""
+
+    present: bool
+
+
+class LinkSerializer(RowSerializer):
+    a = VisibleRelation(queryset=Port.objects.all())
+    b = VisibleRelation(queryset=Port.objects.all())
+    a_name = serializers.CharField(source="a", read_only=True)
+    b_name = serializers.CharField(source="b", read_only=True)
+
+    class Meta:
+        model = Link
+        fields = ["id", "fabric", "a", "b", "a_name", "b_name", "observed"]
+        read_only_fields = ["fabric"]
+
+
+@extend_schema_serializer(component_name="ProfileRow")
+class ProfileSerializer(RowSerializer):
+    """The domain validates the design's fields, so that the API and the pages refuse the same things."""
+
+    preset = serializers.ChoiceField(
+        list(PRESETS), write_only=True, required=False, help_text="Supplies the fields that are left out."
+    )
+    name = serializers.CharField(required=False)
+    transport = serializers.ChoiceField(
+        get_args(profile.Transport), source="document.transport", required=False
+    )
+    flow_control = serializers.ChoiceField(
+        get_args(profile.FlowControl), source="document.flow_control", required=False
+    )
+    marking = serializers.ChoiceField(get_args(profile.Marking), source="document.marking", required=False)
+    classes = serializers.ListField(
+        child=document_field(profile.TrafficClass), source="document.classes", required=False
+    )
+    ecn = document_field(profile.EcnDesign, source="document.ecn", required=False, allow_null=True)
+    watchdog = serializers.BooleanField(source="document.watchdog", required=False)
+    mtu = serializers.IntegerField(source="document.mtu", required=False)
+
+    class Meta:
+        model = Profile
+        exclude = ["document"]
+        read_only_fields = ["version"]
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        document: dict[str, Any] = attrs.pop("document", {})
+        return attrs | document
+
+
+@extend_schema_serializer(component_name="NetworkRow")
+class NetworkSerializer(RowSerializer):
+    subnets = serializers.ListField(child=document_field(intent.Subnet), required=False)
+    add_switch_ports = serializers.BooleanField(
+        write_only=True, default=True, help_text="Also add the switch ports that `ports` are cabled to."
+    )
+
+    class Meta:
+        model = Network
+        fields = "__all__"
+
+
+class GrantSerializer(serializers.ModelSerializer[Grant]):
+    user = serializers.PrimaryKeyRelatedField(
+        queryset=User.objects.all(), pk_field=serializers.IntegerField()
+    )
+    fabric = VisibleRelation(
+        source="fabric_id", queryset=Fabric.objects.all(), allow_null=True, help_text="Null for every fabric."
+    )
+
+    class Meta:
+        model = Grant
+        fields = ["id", "user", "role", "fabric"]

@@ -1,0 +1,186 @@
+from typing import Any
+
+from django.db.models import Prefetch, QuerySet
+from django.http import Http404
+from django.utils import timezone
+from drf_spectacular.utils import extend_schema, extend_schema_view
+from rest_framework import mixins, status
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.serializers import BaseSerializer
+
+from core import accounts
+from core.api.base import ReadViewSet, WriteViewSet
+from core.api.serializers import JobSerializer
+from core.filters import FabricFilterSet
+from core.models import Grant, Job
+from inventory import cabling, credentials, designs, devices, discovery, fabrics, filters, intents
+from inventory.api import serializers
+from inventory.models import Adapter, Credential, Device, Fabric, Link, Network, Port, Profile, StateRecord
+from lossless.intent import Intent
+from lossless.presets import PRESETS
+
+starts_a_job = extend_schema(request=None, responses={202: JobSerializer})
+
+
+def _accepted(job: Job | list[Job]) -> Response:
+    return Response(JobSerializer(job, many=isinstance(job, list)).data, status=status.HTTP_202_ACCEPTED)
+
+
+class FabricViewSet(WriteViewSet):
+    queryset = Fabric.objects.all()
+    serializer_class = serializers.FabricSerializer
+    filterset_class = filters.FabricFilter
+    save_action = fabrics.save
+    delete_action = fabrics.delete
+
+    @extend_schema(request=None, responses={202: JobSerializer(many=True)})
+    @action(detail=True, methods=["post"], pagination_class=None, filter_backends=[])
+    def discover(self, request: Request, pk: str) -> Response:
+        """Read every device, each in a job of its own."""
+        return _accepted(devices.discover_fabric(self.actor, self.get_object()))
+
+    @extend_schema(responses=Intent)
+    @action(detail=True)
+    def intent(self, request: Request, pk: str) -> Response:
+        """The current intent, in the form that a change proposes the next one."""
+        return Response(intents.current(self.get_object()).model_dump(mode="json"))
+
+    @extend_schema(request=Intent, responses=Intent)
+    @intent.mapping.put
+    def replace_intent(self, request: Request, pk: str) -> Response:
+        """Make an intent current without touching any device."""
+        return Response(intents.replace(self.actor, self.get_object(), request.data).model_dump(mode="json"))
+
+
+class CredentialViewSet(WriteViewSet):
+    queryset = Credential.objects.defer("secrets")
+    serializer_class = serializers.CredentialSerializer
+    filterset_class = filters.NamedFilter
+    save_action = credentials.save
+    delete_action = credentials.delete
+
+
+class DeviceViewSet(WriteViewSet):
+    queryset = Device.objects.prefetch_related("endpoints")
+    serializer_class = serializers.DeviceSerializer
+    filterset_class = filters.DeviceFilter
+    save_action = devices.save
+    delete_action = devices.delete
+
+    @starts_a_job
+    @action(detail=True, methods=["post"], url_path="test-access")
+    def test_access(self, request: Request, pk: str) -> Response:
+        """A failed job's `error_kind` is `unreachable`, `identity`, `login` or `permission`."""
+        return _accepted(devices.test_access(self.actor, self.get_object()))
+
+    @extend_schema(request=serializers.FingerprintSerializer, responses={202: JobSerializer})
+    @action(detail=True, methods=["post"], url_path="confirm-key")
+    def confirm_key(self, request: Request, pk: str) -> Response:
+        """Pin `presented_fingerprint`, then test access again."""
+        device = self.get_object()
+        return _accepted(
+            devices.confirm_identity(self.actor, device, **self.validated(serializers.FingerprintSerializer))
+        )
+
+    @starts_a_job
+    @action(detail=True, methods=["post"])
+    def discover(self, request: Request, pk: str) -> Response:
+        return _accepted(devices.discover(self.actor, self.get_object()))
+
+    @extend_schema(request=serializers.ConfigurationSerializer)
+    @action(detail=True, methods=["post"])
+    def configuration(self, request: Request, pk: str) -> Response:
+        """Upload the saved configuration of a device that has no address."""
+        device = self.get_object()
+        text = self.validated(serializers.ConfigurationSerializer)["configuration"]
+        discovery.upload_configuration(self.actor, device, text)
+        return Response(self.get_serializer(self.get_object()).data)
+
+    @extend_schema(parameters=[serializers.MomentSerializer], responses=serializers.StateRecordSerializer)
+    @action(detail=True)
+    def state(self, request: Request, pk: str) -> Response:
+        """The device as it is, or as it was at a past time."""
+        moment = self.validated(serializers.MomentSerializer, request.query_params).get("at", timezone.now())
+        record = discovery.state_at(self.get_object().pk, moment)
+        if record is None:
+            raise Http404("The device had not been read by then.")
+        return Response(serializers.StateRecordSerializer(record).data)
+
+
+class StateRecordViewSet(ReadViewSet):
+    """Each distinct state that a device has had, newest first. Removed devices are included."""
+
+    queryset = StateRecord.objects.all()
+    serializer_class = serializers.StateRecordSerializer
+    filterset_class = filters.StateRecordFilter
+
+
+def _rows_are(shape: Any) -> Any:
+    return extend_schema_view(list=extend_schema(responses=shape), retrieve=extend_schema(responses=shape))
+
+
+@_rows_are(serializers.AdapterRow)
+class AdapterViewSet(ReadViewSet):
+    queryset = Adapter.objects.prefetch_related("device")
+    serializer_class = serializers.PartSerializer
+    filterset_class = filters.PartFilter
+
+
+@_rows_are(serializers.PortRow)
+class PortViewSet(ReadViewSet):
+    queryset = Port.objects.prefetch_related("device")
+    serializer_class = serializers.PartSerializer
+    filterset_class = filters.PortFilter
+
+
+class LinkViewSet(mixins.CreateModelMixin, mixins.DestroyModelMixin, ReadViewSet):
+    queryset = Link.objects.select_related("a__device", "b__device").defer("a__document", "b__document")
+    serializer_class = serializers.LinkSerializer
+    filterset_class = FabricFilterSet
+
+    def perform_create(self, serializer: BaseSerializer[Any]) -> None:
+        serializer.instance = cabling.create(self.actor, **serializer.validated_data)
+
+    def perform_destroy(self, instance: Link) -> None:
+        cabling.delete(self.actor, instance)
+
+
+class ProfileViewSet(WriteViewSet):
+    queryset = Profile.objects.all()
+    serializer_class = serializers.ProfileSerializer
+    filterset_class = filters.NamedFilter
+    save_action = designs.save_profile
+    delete_action = designs.delete_profile
+
+    @extend_schema(responses={200: {"type": "object", "additionalProperties": {"type": "object"}}})
+    @action(detail=False)
+    def presets(self, request: Request) -> Response:
+        """The ready-made profiles, by the key that `preset` takes."""
+        return Response({key: preset.model_dump(mode="json") for key, preset in PRESETS.items()})
+
+
+class NetworkViewSet(WriteViewSet):
+    queryset = Network.objects.prefetch_related(Prefetch("ports", Port.objects.only("id")))
+    serializer_class = serializers.NetworkSerializer
+    filterset_class = filters.NamedFilter
+    save_action = designs.save_network
+    delete_action = designs.delete_network
+
+
+class GrantViewSet(mixins.CreateModelMixin, mixins.DestroyModelMixin, ReadViewSet):
+    queryset = Grant.objects.all()
+    serializer_class = serializers.GrantSerializer
+    filterset_class = filters.GrantFilter
+
+    def restrict(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+        return accounts.visible_grants(self.actor)
+
+    def perform_create(self, serializer: BaseSerializer[Any]) -> None:
+        values = serializer.validated_data
+        fabric = values["fabric_id"]
+        serializer.instance = accounts.grant(self.actor, values["user"], values["role"], fabric and fabric.pk)
+
+    def perform_destroy(self, instance: Grant) -> None:
+        accounts.revoke(self.actor, instance)

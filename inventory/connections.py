@@ -1,0 +1,132 @@
+"""Opens connections to devices without leaking a credential or getting its account locked."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from django.conf import settings
+from django.db.models import F
+
+from core import audit, leases
+from core.access import PORTAL
+from core.leases import Holder
+from drivers.access import Access, Channel
+from drivers.errors import IdentityError, LoginRejected, Unreachable
+from drivers.transports.identity import presented_identity
+from inventory import credentials
+from inventory.models import Credential, Device, Endpoint
+
+T = TypeVar("T")
+
+
+def connect(device: Device) -> Channel:
+    """The caller closes the channel. Raises one of `drivers.errors`, which says what kind of failure."""
+    return log_in(device, device.driver.connect)
+
+
+def log_in(device: Device, attempt: Callable[[Access], T]) -> T:
+    endpoint = device.endpoints.select_related("credential").first()
+    if endpoint is None:
+        raise Unreachable(f"{device} has no address.")
+    _require_usable(endpoint)
+    access = _access(endpoint)
+    try:
+        if endpoint.credential.proven and endpoint.pin:
+            return _counted(endpoint, access, attempt)
+        # Dead devices drop out here, before they can hold up the logins of others.
+        _check_identity(endpoint, access)
+        with _cautious_turn(endpoint):
+            return _counted(endpoint, access, attempt)
+    except IdentityError:
+        if endpoint.credential.proven and endpoint.pin:
+            _check_identity(endpoint, access)
+        raise
+
+
+def _require_usable(endpoint: Endpoint) -> None:
+    credential = endpoint.credential
+    if credential.suspended:
+        raise LoginRejected(
+            f"The credential {credential} is suspended after {credential.rejections} rejections in a row. "
+            "Enter its password again."
+        )
+    if endpoint.login_rejected:
+        raise LoginRejected(
+            f"The device rejected the credential {credential}, so it is not being tried again. "
+            "Correct it, or test access to try once more."
+        )
+    if endpoint.pin and endpoint.pin_limited_to not in (None, credential.stored_by_id):
+        raise IdentityError(f"An admin must confirm this device's key before {credential} is sent to it.")
+
+
+def _access(endpoint: Endpoint) -> Access:
+    return Access(
+        protocol=endpoint.protocol,  # type: ignore[arg-type]
+        host=endpoint.address,
+        port=endpoint.port,
+        username=endpoint.credential.username,
+        pin=endpoint.pin,
+        legacy_algorithms=endpoint.legacy_algorithms,
+        connect_seconds=settings.DEVICE_CONNECT_SECONDS,
+        reply_seconds=settings.DEVICE_REPLY_SECONDS,
+        **credentials.secrets_of(endpoint.credential),
+    )
+
+
+def _check_identity(endpoint: Endpoint, access: Access) -> None:
+    """Note which key the device presents, for a person to confirm, and stop unless it is the pinned one."""
+    presented = presented_identity(access)
+    unmoved = Endpoint.objects.filter(
+        pk=endpoint.pk, address=endpoint.address, port=endpoint.port, protocol=endpoint.protocol
+    )
+    unmoved.update(presented=presented)
+    if not endpoint.pin:
+        raise IdentityError(
+            f"The device presents {presented}. Check that and confirm it. No credential was sent."
+        )
+    if presented != endpoint.pin:
+        raise IdentityError(
+            f"The device presents {presented}, but {endpoint.pin} is pinned. No credential was sent. "
+            "If the device was replaced, an admin can confirm the new key."
+        )
+
+
+@contextmanager
+def _cautious_turn(endpoint: Endpoint) -> Iterator[None]:
+    """While a credential may be wrong, allow only as many logins at once as it has rejections left."""
+    patience = settings.DEVICE_CONNECT_SECONDS + settings.DEVICE_REPLY_SECONDS
+    holder, credential = Holder(patience), endpoint.credential
+    deadline = time.monotonic() + patience
+    try:
+        while True:
+            with audit.action():
+                credential.refresh_from_db(fields=["proven", "rejections"])
+                _require_usable(endpoint)
+                prefix = f"login:{credential.pk}:"
+                under_way = leases.live().filter(name__startswith=prefix).count()
+                if credential.proven or under_way + credential.rejections < Credential.MAX_REJECTIONS:
+                    holder.acquire(prefix + holder.token)
+                    break
+            if time.monotonic() > deadline:
+                raise Unreachable(f"Other logins with {credential} have not finished. Try again.")
+            time.sleep(0.1)
+        yield
+    finally:
+        holder.release()
+
+
+def _counted(endpoint: Endpoint, access: Access, attempt: Callable[[Access], T]) -> T:
+    # A login that was under way when the secret changed says nothing about the new one.
+    credential = Credential.objects.filter(pk=endpoint.credential_id, secrets=endpoint.credential.secrets)
+    try:
+        result = attempt(access)
+    except LoginRejected as error:
+        with audit.action():
+            if credential.update(rejections=F("rejections") + 1, proven=False):
+                Endpoint.objects.filter(pk=endpoint.pk).update(login_rejected=True)
+            audit.record(PORTAL, "device.login_rejected", endpoint.device, detail=str(error))
+        raise
+    if not endpoint.credential.proven:
+        credential.update(rejections=0, proven=True)
+    return result

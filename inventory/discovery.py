@@ -1,0 +1,160 @@
+"""Reads a device and stores what it found: current state, ports, adapters, cables and history."""
+
+from contextlib import closing
+from datetime import datetime
+
+from django.core.exceptions import ValidationError
+from django.utils import timezone
+
+from core import audit, leases
+from core.access import PORTAL, Actor, Right
+from core.errors import Conflict
+from core.text import storable
+from drivers.errors import DeviceError, UnreadableOutput
+from inventory import cabling, connections, fabrics
+from inventory.models import Adapter, CurrentState, Device, Port, StateRecord
+from lossless.history import alterations
+from lossless.state import State
+
+
+def write_lease(device: Device) -> str:
+    """The lease that a change holds on a device. By serial, in case two fabrics list the same one."""
+    return f"device:{device.platform}:{device.serial[:200] or device.pk}"
+
+
+def discover(device: Device) -> bool:
+    """Returns whether anything had changed."""
+    began = timezone.now()
+    try:
+        with closing(connections.connect(device)) as channel:
+            state = device.driver.read(channel)
+    except DeviceError as error:
+        note_failure(device, error)
+        raise
+    with audit.action():
+        # A change that is writing to the device stores its own reads. This one may be from midway.
+        if leases.live().filter(name=write_lease(device)).exists():
+            return False
+        return store(device, state, began)
+
+
+def upload_configuration(actor: Actor, device: Device, text: str) -> bool:
+    """Feed a device that the portal cannot log in to with its saved configuration."""
+    actor.require(Right.OPERATE, device.fabric_id)
+    if device.endpoint:
+        raise Conflict(f"{device} has an address, so it is read directly. Clear the address to use uploads.")
+    try:
+        state = device.driver.inspect(text)
+    except UnreadableOutput as error:
+        raise ValidationError({"configuration": str(error)}) from None
+    with audit.action():
+        audit.record(actor, "device.configuration_uploaded", device)
+        return store(device, state, timezone.now())
+
+
+def note_failure(device: Device, error: DeviceError) -> None:
+    with audit.action():
+        stored = Device.objects.filter(pk=device.pk)
+        if stored.exclude(error_kind=error.kind).exists():
+            audit.record(PORTAL, "device.read_failed", device, after={"kind": error.kind}, detail=str(error))
+            fabrics.reevaluate(device.fabric_id)
+        stored.update(error=storable(str(error)), error_kind=error.kind)
+
+
+def store(device: Device, state: State, read_at: datetime, *, change_id: int | None = None) -> bool:
+    """Make a read the device's current state, unless a later one is stored. Returns whether it differed.
+
+    `change_id` names the change whose own writes explain any difference.
+    """
+    state = State.model_validate(storable(state.model_dump(mode="json")))
+    with audit.action():
+        stored = Device.objects.filter(pk=device.pk).select_related("current").first()
+        if stored is None or (stored.read_at and stored.read_at > read_at):
+            return False
+        old = stored.current.state if hasattr(stored, "current") else None
+        identity = {name: getattr(state, name) or getattr(stored, name) for name in _IDENTITY}
+        Device.objects.filter(pk=device.pk).update(read_at=read_at, error="", error_kind="", **identity)
+        if state != old:
+            CurrentState.objects.update_or_create(device=stored, defaults={"text": state.model_dump_json()})
+        changed = old is None or state.replace(storage_health=None) != old.replace(storage_health=None)
+        if changed:
+            _store_parts(stored, state)
+            _record_history(stored, old, state, read_at, change_id)
+            if old is None or cabling.evidence(old) != cabling.evidence(state):
+                cabling.refresh(stored.fabric)
+        if state != old or stored.error_kind:
+            fabrics.reevaluate(stored.fabric_id)
+        return changed
+
+
+_IDENTITY = ("hostname", "model", "version", "serial")
+
+
+def _store_parts(device: Device, state: State) -> None:
+    Adapter.objects.bulk_create(
+        [
+            Adapter(device=device, name=name, document=adapter.model_dump(mode="json"))
+            for name, adapter in {adapter.name: adapter for adapter in state.adapters}.items()
+        ],
+        update_conflicts=True,
+        unique_fields=["device", "name"],
+        update_fields=["document"],
+    )
+    ports = state.port_by_name
+    Port.objects.bulk_create(
+        [
+            Port(
+                device=device,
+                name=port.name,
+                position=position,
+                kind=port.kind,
+                mac=port.mac or "",
+                document=port.model_dump(mode="json"),
+            )
+            for position, port in enumerate(ports.values())
+        ],
+        update_conflicts=True,
+        unique_fields=["device", "name"],
+        update_fields=["position", "kind", "mac", "present", "document"],
+    )
+    missing = device.ports.exclude(name__in=ports)
+    missing.update(present=False)
+    # After a partial read, absence proves nothing.
+    if not state.problems:
+        missing.filter(networks=None).delete()
+        device.adapters.exclude(name__in=[adapter.name for adapter in state.adapters]).delete()
+
+
+def _record_history(
+    device: Device, old: State | None, state: State, at: datetime, change_id: int | None
+) -> None:
+    StateRecord.objects.create(
+        fabric_id=device.fabric_id,
+        device_id=device.pk,
+        device_name=device.name,
+        at=at,
+        change_id=change_id,
+        text=state.model_dump_json(),
+    )
+    if old is None:
+        audit.record(
+            PORTAL, "device.discovered", device, after={name: getattr(state, name) for name in _IDENTITY}
+        )
+    elif found := alterations(old, state):
+        outside = any(each.configured for each in found)
+        audit.record(
+            PORTAL,
+            "device.changed"
+            if change_id
+            else "device.changed_outside"
+            if outside
+            else "device.status_changed",
+            device,
+            change_id=change_id,
+            before={each.title: each.before for each in found},
+            after={each.title: each.after for each in found},
+        )
+
+
+def state_at(device_id: int, moment: datetime) -> StateRecord | None:
+    return StateRecord.objects.filter(device_id=device_id, at__lte=moment).first()

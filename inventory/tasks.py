@@ -1,0 +1,36 @@
+import random
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Q
+from django.utils import timezone
+
+from core import background, jobs
+from core.leases import Holder
+from core.models import Job
+from drivers.errors import Unreachable
+from inventory import discovery
+from inventory.models import Device
+
+
+@jobs.handler("test_access")
+@jobs.handler("discover")
+def discover(job: Job, _: Holder) -> dict[str, Any]:
+    """Only a whole read proves that the account may see everything, so a test of access is one too."""
+    device = Device.objects.filter(pk=job.subject_id).first()
+    if device is None:
+        raise Unreachable("The device has been removed.")
+    return {"changed": discovery.discover(device)}
+
+
+@background.every(5)
+def read_due_devices() -> None:
+    now = timezone.now()
+    due = Device.objects.filter(Q(next_read_at=None) | Q(next_read_at__lte=now), endpoints__pin__gt="")
+    for device in due.select_related("fabric").distinct():
+        interval = timedelta(seconds=device.fabric.read_interval_seconds)
+        # The first wait is random, which spreads the reads of devices that were added together.
+        wait = interval if device.next_read_at else interval * random.random()
+        Device.objects.filter(pk=device.pk).update(next_read_at=now + wait)
+        if device.next_read_at or not device.read_at:
+            jobs.enqueue("discover", fabric_id=device.fabric_id, subject_id=device.pk)

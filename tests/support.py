@@ -1,0 +1,78 @@
+"""What tests of the portal share: people, their API clients, and lab devices put into a fabric."""
+
+from django.test import Client
+from django.utils import timezone
+from rest_framework.test import APIClient
+
+from core import accounts, jobs
+from core.access import PORTAL, Actor
+from core.models import Grant, Job, User
+from inventory import credentials, devices
+from inventory.models import Credential, Device
+
+PASSWORD = "correct-horse-9"
+
+
+def person(name, role=None, fabric=None):
+    """An actor with one grant: on `fabric`, or on all of them."""
+    user = User.objects.create_user(name, password=PASSWORD)
+    if role:
+        Grant.objects.create(user=user, role=role, fabric_id=fabric and fabric.pk)
+    return Actor(user)
+
+
+def api_for(actor):
+    client = APIClient()
+    client.credentials(HTTP_AUTHORIZATION=f"Token {accounts.create_token(actor)[1]}")
+    return client
+
+
+def browser_for(actor):
+    client = Client()
+    client.force_login(actor.user)
+    return client
+
+
+def run_jobs():
+    """Be the worker: run every job that is due, and those that they queue."""
+    while job := Job.objects.filter(status=Job.Status.QUEUED, not_before__lte=timezone.now()).last():
+        jobs.run(job.pk)
+        job.refresh_from_db()
+        assert job.finished, f"{job} could not be claimed"
+        assert "internal error" not in job.error, f"{job} crashed"
+
+
+def add_device(fabric, lab_device, *, actor=PORTAL):
+    """Add a lab device with its credential. Its key is not confirmed yet."""
+    name = f"{lab_device.platform} {lab_device.username}"
+    credential = fabric.credentials.filter(name=name).first() or credentials.save(
+        actor,
+        Credential(),
+        {"fabric": fabric, "name": name, "username": lab_device.username, "password": lab_device.password},
+    )
+    values = {
+        "fabric": fabric,
+        "name": lab_device.name,
+        "platform": lab_device.platform,
+        "protocol": lab_device.protocol,
+        "address": lab_device.host,
+        "port": lab_device.port,
+        "legacy_algorithms": lab_device.legacy_ssh,
+        "credential": credential,
+    }
+    return devices.save(actor, Device(), values)
+
+
+def enrol(fabric, lab_devices):
+    """Add lab devices, confirm their keys and discover them. Returns the rows by name."""
+    rows = [add_device(fabric, each) for each in lab_devices]
+    for row in rows:
+        devices.test_access(PORTAL, row)
+    run_jobs()
+    for row in rows:
+        devices.confirm_identity(PORTAL, row, row.endpoints.get().presented)
+    run_jobs()
+    for row in rows:
+        row.refresh_from_db()
+        assert row.read_at, row.error
+    return {row.name: row for row in rows}
