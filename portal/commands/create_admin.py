@@ -1,0 +1,27 @@
+from pathlib import Path
+
+import click
+from django.core.exceptions import ValidationError
+from django.core.management import call_command
+
+from core import accounts, audit
+from core.access import PORTAL
+from core.models import Role, User
+from portal import installation
+
+
+@click.command()
+@click.argument("username")
+@installation.data_dir_option
+def command(username: str, data_dir: Path) -> None:
+    """Create an admin of every fabric, or make an existing user one and set their password."""
+    call_command("migrate", verbosity=0, skip_checks=True)
+    password = click.prompt("Password", hide_input=True, confirmation_prompt=True)
+    user = User.objects.filter(username=username).first() or User()
+    try:
+        with audit.action():
+            accounts.save_user(PORTAL, user, {"username": username, "password": password, "is_active": True})
+            accounts.grant(PORTAL, user, Role.ADMIN, None)
+    except ValidationError as error:
+        raise click.ClickException(" ".join(error.messages)) from None
+    click.echo(f"{username} can now sign in as an admin.")

@@ -1,0 +1,39 @@
+import json
+import shlex
+from pathlib import Path
+from typing import TextIO
+
+import click
+from cryptography.fernet import InvalidToken
+from django.core.management import call_command
+from django.db import OperationalError
+
+from core import accounts
+from inventory import credentials
+from inventory.models import Credential
+from portal import demo_data, installation
+
+
+@click.command()
+@installation.data_dir_option
+@click.option("--demo", type=click.File(), hidden=True)
+def command(data_dir: Path, demo: TextIO | None) -> None:
+    """Create or upgrade the database. `dropless serve` does this each time it starts."""
+    try:
+        call_command("migrate", verbosity=0, skip_checks=True)
+    except OperationalError as error:
+        raise click.ClickException(f"The database is not usable: {error}") from None
+    try:
+        for credential in Credential.objects.all()[:1]:
+            credentials.secrets_of(credential)
+    except InvalidToken:
+        keys = data_dir / installation.KEYS_FILE
+        raise click.ClickException(
+            f"{keys} does not hold this database's keys. Restore the right one."
+        ) from None
+    if demo:
+        click.echo(json.dumps(demo_data.load(json.load(demo), data_dir)))
+    elif not accounts.has_admin():
+        click.echo(
+            f"Nobody can sign in yet. Run: dropless create-admin NAME --data-dir {shlex.quote(str(data_dir))}"
+        )

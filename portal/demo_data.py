@@ -1,0 +1,94 @@
+"""Fills the demo's database through the same actions that the pages call."""
+
+import secrets
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+from django import db
+from knox.models import AuthToken
+
+from core import accounts, jobs
+from core.access import PORTAL, Actor
+from core.models import Job, Role, User
+from drivers.errors import IdentityError
+from inventory import connections, credentials, designs, devices, fabrics
+from inventory.models import Credential, Device, Fabric, Network, Port, Profile
+
+# Short enough that a visitor sees a whole change, and its effect on the charts, in a minute.
+PACE = {"soak_seconds": 3, "poll_interval_seconds": 5, "read_interval_seconds": 60}
+
+
+def load(described: list[dict[str, Any]], data_dir: Path) -> dict[str, dict[str, str]]:
+    """Add what is missing, and return new sign-ins for the four users."""
+    marker = data_dir / "demo-database"
+    if User.objects.exists() and not marker.exists():
+        raise click.ClickException("The database is already in use. Give the demo an empty one.")
+    marker.touch()
+    passwords = {role: secrets.token_urlsafe(9) for role in Role.values}
+    people = {role: _person(role, password) for role, password in passwords.items()}
+    for each in described:
+        _load_fabric(people[Role.ADMIN], each)
+    for job in Job.objects.filter(kind="evaluate", status=Job.Status.QUEUED):
+        jobs.run(job.pk)
+    return {
+        "passwords": passwords,
+        "tokens": {role: accounts.create_token(people[role])[1] for role in people},
+    }
+
+
+def _person(role: str, password: str) -> Actor:
+    user = User.objects.filter(username=role).first() or User()
+    accounts.save_user(PORTAL, user, {"username": role, "password": password, "is_active": True})
+    accounts.grant(PORTAL, user, role, None)
+    AuthToken.objects.filter(user=user).delete()
+    return Actor(user)
+
+
+def _load_fabric(admin: Actor, described: dict[str, Any]) -> None:
+    fabric = Fabric.objects.filter(name=described["name"]).first()
+    if fabric is None:
+        description = "Simulated devices on this machine's loopback."
+        values = {"name": described["name"], "description": description, "changes_enabled": True} | PACE
+        fabric = fabrics.save(admin, Fabric(), values)
+    rows = [_device(admin, fabric, each) for each in described["devices"]]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda device: _discover(admin, device), rows))
+    if fabric.networks.exists():
+        return
+    profile = fabric.profiles.first() or designs.save_profile(
+        admin, Profile(), described["profile"] | {"fabric": fabric}
+    )
+    for network in described["networks"]:
+        ports = [
+            Port.objects.get(device__fabric=fabric, device__name=d, name=p) for d, p in network.pop("members")
+        ]
+        designs.save_network(
+            admin, Network(), network | {"fabric": fabric, "profile": profile, "ports": ports}
+        )
+
+
+def _device(admin: Actor, fabric: Fabric, described: dict[str, Any]) -> Device:
+    login, name = described.pop("login"), f"Lab {described['platform']}"
+    credential = fabric.credentials.filter(name=name).first() or credentials.save(
+        admin, Credential(), login | {"fabric": fabric, "name": name}
+    )
+    return fabric.devices.filter(name=described["name"]).first() or devices.save(
+        admin, Device(), described | {"fabric": fabric, "credential": credential}
+    )
+
+
+def _discover(admin: Actor, device: Device) -> None:
+    """The demo started these devices itself, so it takes their keys on trust."""
+    try:
+        if not device.endpoints.exclude(pin="").exists():
+            with suppress(IdentityError):
+                connections.connect(device)
+            job = devices.confirm_identity(admin, device, device.endpoints.get().presented)
+        else:
+            job = devices.discover(admin, device)
+        jobs.run(job.pk)
+    finally:
+        db.connections.close_all()

@@ -1,0 +1,79 @@
+"""Runs the web server and the worker as child processes, and stops them together."""
+
+import http.client
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import click
+
+DROPLESS = [sys.executable, "-m", "portal"]
+# Lets the children import this very code, wherever they are started from.
+_ENVIRONMENT = {"PYTHONPATH": str(Path(__file__).resolve().parent.parent), "MALLOC_ARENA_MAX": "2"}
+
+port_option = click.option("--port", type=click.IntRange(0, 65_535), default=8000, show_default=True)
+
+
+def run(host: str, port: int, *, prepare: Callable[[], None], ready: Callable[[str], None]) -> None:
+    """Serve until told to stop. `ready` gets the portal's address once it answers."""
+    os.environ.update(_ENVIRONMENT)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        raise click.ClickException(f"Cannot listen on {host}:{port}: {error.strerror}.") from None
+    with listener, ExitStack() as running:
+        try:
+            prepare()
+            web = _start(running, _web_command(listener), listener.fileno())
+            worker_command = [*DROPLESS, "worker", "--parent", str(os.getpid())]
+            worker = _start(running, worker_command)
+            ready(_wait_until_answering(web, host, listener.getsockname()[1]))
+            while web.poll() is None:
+                if worker.poll() is not None:
+                    click.echo("The worker stopped. Starting another.", err=True)
+                    worker = _start(running, worker_command)
+                time.sleep(1)
+        except KeyboardInterrupt:
+            return
+    raise click.ClickException("The web server stopped.")
+
+
+def run_step(*arguments: str, stdin: str = "") -> str:
+    """Run a subcommand in a process of its own, so that this one stays small. Returns its output."""
+    step = subprocess.run([*DROPLESS, *arguments], input=stdin, stdout=subprocess.PIPE, text=True)
+    if step.returncode:
+        raise SystemExit(step.returncode)
+    return step.stdout
+
+
+def _web_command(listener: socket.socket) -> list[str]:
+    options = ["--threads=8", "--graceful-timeout=3", "--log-level=warning", "--no-control-socket"]
+    return [sys.executable, "-m", "gunicorn", f"--bind=fd://{listener.fileno()}", *options, "portal.wsgi"]
+
+
+def _start(running: ExitStack, command: list[str], *descriptors: int) -> subprocess.Popen[bytes]:
+    child = running.enter_context(subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=descriptors))
+    running.callback(child.terminate)
+    return child
+
+
+def _wait_until_answering(web: subprocess.Popen[bytes], host: str, port: int) -> str:
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    while web.poll() is None:
+        with closing(http.client.HTTPConnection(host, port, timeout=5)) as connection:
+            try:
+                connection.request("GET", "/api/v1/", headers={"Host": "localhost"})
+                connection.getresponse()
+            except OSError:
+                continue
+        return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    raise click.ClickException("The web server did not start.")
