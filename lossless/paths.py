@@ -10,7 +10,10 @@ from networkx.utils import UnionFind
 from lossless.routes import ROUTER, Entry, Node, Routes
 from lossless.snapshot import Snapshot
 from lossless.topology import Topology
+from lossless.tracing import Hop, trace
 from lossless.values import PortRef
+
+__all__ = ["Hop", "Reach", "trace"]
 
 Groups = dict[str, list[frozenset[str]]]
 

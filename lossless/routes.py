@@ -8,7 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from ipaddress import ip_interface
+from heapq import nlargest
+from ipaddress import IPv4Network, IPv6Network, ip_interface, ip_network
 from typing import NamedTuple
 
 from lossless.crossings import shortest_crossings
@@ -69,20 +70,33 @@ class Routes:
         self.routed = len(network.subnets) > 1 or any(
             topology.is_routed(ref) for ref in self.members if ref.device not in topology.ends
         )
-        self._cidrs = [subnet.cidr for subnet in network.subnets if subnet.cidr]
+        self.cidrs = {subnet.cidr for subnet in network.subnets if subnet.cidr}
+        self._prefixes = {(cidr.version, cidr.prefixlen) for cidr in self.cidrs}
         self._vlans = {subnet.vlan for subnet in network.subnets}
         self._intended_tags = {subnet.tag or UNTAGGED for subnet in network.subnets}
         # Member ports that may be working, but whose place in the graph is not known, with the reason.
         self.unplaced: dict[PortRef, str] = {}
         self.entries = [entry for ref in self.end_ports for entry in self._entries(ref)]
         self.edges = list(self._explore())
+        self._ends_by_bits: dict[int, tuple[str, ...]] = {}
 
     def is_member(self, wire: PortRef) -> bool:
         return wire in self.members or self.topology.logical(wire) in self.members
 
     def addresses(self, port: Port) -> list[Address]:
         """Those that lie in the network's subnets, or all of them when it names none."""
-        return [address for address in port.addresses if not self._cidrs or self._holds(address)]
+        return [address for address in port.addresses if not self.cidrs or self.subnet_of(address)]
+
+    def subnet_of(self, address: Address) -> IPv4Network | IPv6Network | None:
+        interface = ip_interface(address.cidr)
+        if interface.network in self.cidrs:
+            return interface.network
+        around = (
+            ip_network((interface.ip, length), strict=False)
+            for version, length in self._prefixes
+            if version == interface.version
+        )
+        return next((cidr for cidr in around if cidr in self.cidrs), None)
 
     @cached_property
     def neighbours(self) -> dict[Node, dict[Node, list[Edge]]]:
@@ -104,16 +118,46 @@ class Routes:
         """Bit i of each value stands for the ends at the i-th node of `ends_at`."""
         return shortest_crossings(self.neighbours, list(self.ends_at))
 
+    @cached_property
+    def edges_in_use(self) -> list[Edge]:
+        """The cables between switches that lie on a shortest path between two ends."""
+        return [edge for edge in self.edges if edge.ports and (edge.a, edge.b) in self.crossings]
+
+    @cached_property
+    def ends(self) -> tuple[str, ...]:
+        return tuple(sorted({ref.device for ref in self.end_ports}))
+
+    def ends_crossing(self, edge: Edge) -> tuple[str, ...]:
+        bits = self.crossings[edge.a, edge.b] | self.crossings[edge.b, edge.a]
+        if bits not in self._ends_by_bits:
+            groups = (ends for index, ends in enumerate(self.ends_at.values()) if bits >> index & 1)
+            self._ends_by_bits[bits] = tuple(sorted(set().union(*groups)))
+        return self._ends_by_bits[bits]
+
+    def oversized_at(self, ref: PortRef) -> int:
+        """The size of the packets that two ends would exchange through a port which is too small, or 0."""
+        return max((self._oversized.get(wire, 0) for wire in self.topology.wires(ref)), default=0)
+
+    @cached_property
+    def _oversized(self) -> dict[PortRef, int]:
+        largest: dict[str, int] = defaultdict(int)
+        for entry in self.entries:
+            largest[entry.member.device] = max(largest[entry.member.device], entry.mtu)
+        # Two ends use the smaller of their MTUs, so no pair exceeds the second largest.
+        pair = min(nlargest(2, largest.values()), default=0)
+        sizes = {ref: pair for edge in self.edges_in_use if edge.limit < pair for ref in edge.ports}
+        for entry in self.entries:
+            if entry.limit < (size := min(entry.mtu, pair)):
+                # An end is to blame only when it exceeds the profile.
+                sizes |= dict.fromkeys([entry.far] + [entry.wire] * (entry.mtu > self.profile.mtu), size)
+        return sizes
+
     def _end_ports(self) -> list[PortRef]:
         """The members that send storage traffic: not those that only carry a member vNIC or LAG."""
         topology = self.topology
         refs = [ref for ref in self.members if ref.device in topology.ends]
         beneath = {wire for ref in refs for wire in topology.wires(ref) if wire != ref}
         return list(dict.fromkeys(topology.logical(ref) for ref in refs if ref not in beneath))
-
-    def _holds(self, address: Address) -> bool:
-        ip = ip_interface(address.cidr).ip
-        return any(ip in cidr for cidr in self._cidrs)
 
     def _tags(self, port: Port) -> set[int] | None:
         """The tags that a port's storage frames really carry."""
@@ -168,9 +212,9 @@ class Routes:
             node = Node(far.device, vlan)
             limit, unsure = self._limit(far)
             doubt = unsure or doubt
-        own, beneath = topology.settings(member), topology.settings(wire)
+        own, beneath = topology.settings(member), topology.seen_through(member, wire)
         mtus = [mtu for mtu in (known(own.mtu), known(beneath.mtu)) if mtu]
-        transport = known(own.transport) or beneath.transport
+        transport = beneath.transport
         if self.profile.transport == "tcp" or transport == UNSUPPORTED:
             speaks: str = self.profile.transport
         else:
@@ -275,5 +319,9 @@ class Routes:
                 settings = self.topology.settings(ref)
                 vlans.update(known(settings.tagged_vlans) or (), [known(settings.untagged_vlan)])
         return sorted(
-            {each.vlan for each in state.gateways if each.vlan and (each.vlan in vlans or self._holds(each))}
+            {
+                each.vlan
+                for each in state.gateways
+                if each.vlan and (each.vlan in vlans or self.subnet_of(each))
+            }
         )

@@ -1,6 +1,6 @@
 """Everything known about one fabric at one moment: the only input of paths and checks."""
 
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime, Field, PositiveInt
 
 from lossless.intent import Intent
 from lossless.state import State
@@ -31,3 +31,5 @@ class Snapshot(Value):
     unreadable: dict[str, str] = Field(default_factory=dict)
     # Devices that Dropless can watch but not change.
     read_only: tuple[str, ...] = ()
+    # The size of a switch's shared packet buffer, where it is known.
+    buffer_bytes: dict[str, PositiveInt] = Field(default_factory=dict)

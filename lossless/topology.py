@@ -5,10 +5,12 @@ from typing import Any
 
 from lossless.snapshot import Snapshot
 from lossless.state import Port, Settings
-from lossless.values import PortRef, known
+from lossless.values import UNSUPPORTED, PortRef, known
 
-# A LAG decides these for its members, and a vNIC for the frames that it sends.
-VLAN_SETTINGS = ("tagged_vlans", "untagged_vlan")
+# A LAG or vNIC decides these for the physical ports beneath it, which decide the rest.
+UPPER_SETTINGS = frozenset(
+    {"tagged_vlans", "untagged_vlan", "transport", "rdma_priority", "rdma_dscp", "cluster_priority"}
+)
 
 _NOT_READ = Settings()
 
@@ -40,7 +42,7 @@ class Topology:
             if link.a.device not in self.ends and link.b.device not in self.ends:
                 self.trunks[link.a.device].append(link.a)
                 self.trunks[link.b.device].append(link.b)
-        self._settings: dict[PortRef, Settings] = {}
+        self._overlays: dict[tuple[PortRef, PortRef], Settings] = {}
 
     def logical(self, ref: PortRef) -> PortRef:
         return self.lag_of.get(ref, ref)
@@ -64,10 +66,16 @@ class Topology:
             return _NOT_READ
         if ref not in self.lag_of:
             return port.in_force
-        if ref not in self._settings:
-            lag = self.ports[self.lag_of[ref]].in_force
-            self._settings[ref] = _overlaid(port.in_force, lag)
-        return self._settings[ref]
+        return self.seen_through(self.lag_of[ref], ref)
+
+    def seen_through(self, upper: PortRef, wire: PortRef) -> Settings:
+        """What applies to the frames of a LAG or vNIC on one of the physical ports beneath it."""
+        if upper == wire or upper not in self.ports or wire not in self.ports:
+            return self.settings(wire)
+        if (upper, wire) not in self._overlays:
+            beneath = self.ports[wire].in_force if self.lag_of.get(wire) == upper else self.settings(wire)
+            self._overlays[upper, wire] = _overlaid(beneath, self.ports[upper].in_force)
+        return self._overlays[upper, wire]
 
     def is_routed(self, ref: PortRef) -> bool:
         port = self.ports.get(self.logical(ref))
@@ -89,10 +97,11 @@ class Topology:
         return f"{ref.device} could not be read."
 
 
-def _overlaid(member: Settings, lag: Settings) -> Settings:
+def _overlaid(wire: Settings, upper: Settings) -> Settings:
     taken: dict[str, Any] = {
         name: value
-        for name, value in vars(lag).items()
-        if known(value) is not None and (name in VLAN_SETTINGS or known(getattr(member, name)) is None)
+        for name, value in vars(upper).items()
+        if getattr(wire, name) is None
+        or (known(value) is not None and (name in UPPER_SETTINGS or getattr(wire, name) == UNSUPPORTED))
     }
-    return member.replace(**taken)
+    return wire.replace(**taken)

@@ -1,42 +1,64 @@
-"""Judges a snapshot against its intent."""
+"""Judges a snapshot against its intent: one finding for one cause, and none for a healthy design."""
 
 from collections.abc import Collection
 
+from lossless.checks import (
+    along_paths,
+    back_pressure,
+    buffers,
+    cabling,
+    causes,
+    link_errors,
+    persistence,
+    siblings,
+    traffic,
+)
 from lossless.checks.catalogue import CHECKS
-from lossless.compare import compare
-from lossless.findings import Finding, Report, Severity
+from lossless.checks.evaluation import Evaluation
+from lossless.checks.survey import Survey
+from lossless.findings import Report
 from lossless.snapshot import Snapshot
-from lossless.topology import Topology
-from lossless.values import PortRef
-from lossless.wanted import wanted_by_device
-from lossless.wording import SETTING_LABELS, describe
 
 __all__ = ["CHECKS", "evaluate"]
 
 
 def evaluate(snapshot: Snapshot, *, skip: Collection[str] = ()) -> Report:
-    topology = Topology(snapshot)
-    findings = [
-        Finding(code="unreadable", severity=Severity.WARNING, device=device, summary=why, fix="Test access.")
-        for device, why in snapshot.unreadable.items()
-    ]
-    for device, by_port in wanted_by_device(snapshot.intent, topology.states).items():
-        for port, wanted in by_port.items():
-            ref = PortRef(device, port)
-            findings += [
-                Finding(
-                    code="drift",
-                    severity=Severity.WARNING,
-                    device=device,
-                    port=port,
-                    subject=each.setting,
-                    summary=f"{SETTING_LABELS[each.setting]} on {ref} differs from the profile.",
-                    expected=describe(each.setting, each.wanted),
-                    actual=describe(each.setting, each.actual),
-                    fix="Apply the profile.",
-                    fix_ports=(ref,),
-                )
-                for each in compare(wanted, topology.settings(ref), topology.states[device].role)
-                if each.kind == "differs"
-            ]
-    return Report(findings=tuple(finding for finding in findings if finding.code not in skip))
+    """`skip` names checks to leave out. Those that use counters are left out when there are none."""
+    run = Evaluation(snapshot)
+    # The order matters: each check leaves alone what an earlier one has explained.
+    cabling.check_readable(run)
+    cabling.check_placement(run)
+    cabling.check_links(run)
+
+    survey = Survey(run)
+    causes.check_lossy_switches(survey)
+    causes.check_outsiders(survey)
+    causes.check_untagged(survey)
+    causes.check_negotiation(survey)
+    causes.check_mlag(survey)
+    causes.report_remaining(survey)
+    along_paths.check_marking_followed(survey)
+    along_paths.check_routed_hops(survey)
+    persistence.check_saved(survey)
+    cabling.check_connected(run)
+
+    siblings.check_addresses(survey)
+    siblings.check_speed(run)
+    siblings.check_fec(run)
+    siblings.check_versions(run)
+    siblings.check_storage_health(run)
+    buffers.check_headroom(run)
+    buffers.check_ecn_before_pfc(run)
+    buffers.check_rdma_mtu(run)
+    buffers.check_deadlock(run)
+
+    if snapshot.activity:
+        traffic.check_polled(run)
+        link_errors.check_link_errors(run)
+        link_errors.check_flapping(run)
+        back_pressure.check_pause_storms(run)
+        traffic.check_class_in_use(run)
+        traffic.check_drops(run)
+        traffic.check_congestion_control(run)
+        traffic.check_retransmissions(run)
+    return run.finish(skip)

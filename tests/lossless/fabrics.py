@@ -2,6 +2,7 @@
 
 from ipaddress import ip_network
 
+from lossless.checks import evaluate
 from lossless.intent import Intent, Member, Network, Subnet
 from lossless.presets import PRESETS
 from lossless.snapshot import Activity, Link, Snapshot
@@ -240,3 +241,15 @@ def leaf_spine(profile="nvme_rdma", *, leaves=3, spines=2, hosts_per_leaf=1):
     names = [f"l{number}" for number in range(1, leaves + 1)]
     cables = [(leaf, f"s{number}") for leaf in names for number in range(1, spines + 1)]
     return routed(cables, names, profile, hosts_per_leaf=hosts_per_leaf)
+
+
+def with_peer_link(fabric, vlans):
+    """Join sw-a and sw-b by e49, which carries these VLANs, has no PFC and is in no network."""
+    fabric.trunk("sw-a e49", "sw-b e49", "A", member=False, peer_link=True)
+    return fabric.set("sw-a e49", "sw-b e49", tagged_vlans=vlans, pfc_priorities=())
+
+
+def findings(fabric, **options):
+    """Every finding, as "severity code device port"."""
+    report = evaluate(fabric.snapshot(), **options)
+    return [f"{each.severity} {each.code} {each.device} {each.port}".strip() for each in report.findings]
