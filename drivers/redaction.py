@@ -22,6 +22,7 @@ _CLI_KEYWORD = re.compile(
     r"""((?<![\w-])(?:
             (?:[a-z0-9]{1,20}-){0,3}(?:password|passwd|secret|passphrase|key|key-string|community)
             (?![ ]+(?:is|was|has|for|required|expired|not|chain|strength-check)\b)
+          | community-map | (?<=[0-9g][ ])trap(?=[ ]\S+[ ](?:description|owner))
           | key-octet-string | auth(?=[ ]+(?:md5|sha)) | priv | encrypted | md5
           | authentication(?=[ ]+(?:text|md5))
           | snmp-server[ ]host[ ]\S{1,255}

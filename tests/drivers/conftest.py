@@ -70,7 +70,8 @@ class Connection:
 
     def undo(self, steps):
         """Newest first, but saves last."""
-        self.apply(step.inverse() for step in sorted(steps[::-1], key=lambda step: step.kind == "save"))
+        backwards = [step.inverse() for step in reversed(steps)]
+        self.apply(sorted(backwards, key=lambda step: step.kind == "save"))
 
     def reboot(self):
         self.channel.close()

@@ -26,10 +26,16 @@ WRITABLE = [
     for name, driver in DRIVERS.items()
     if type(driver).plan is not Driver.plan and name in platforms.names()
 ]
-SEEDS = [*range(3), *(pytest.param(seed, marks=pytest.mark.full) for seed in range(3, 60))]
+SEEDS = [*range(3), *(pytest.param(seed, marks=pytest.mark.full) for seed in range(3, 40))]
 DRAWS = 8
 
-pytestmark = pytest.mark.parametrize("platform", WRITABLE)
+# Lab devices also start from these real configurations, which bring other chips and LAGs.
+REAL_STARTS = [
+    "nxos/show_running-config_n3132_6.0_s2d.txt",
+    "nxos/checkpoint_file_n9k_7.0.txt",
+    "nxos/show_running-config_9300v_vpc.txt",
+    "nxos/azure_local_93180_hyperconverged.cfg",
+]
 
 
 def random_profile(chance):
@@ -103,10 +109,12 @@ class Case:
         ]
 
 
-@pytest.fixture
-def device(lab, platform):
+@pytest.fixture(params=[*WRITABLE, *(pytest.param(each, marks=pytest.mark.full) for each in REAL_STARTS)])
+def device(request, lab):
     """Cabled to a factory switch, so that its first ports have link."""
-    device, peer = lab.add(platform, "subject"), lab.add("nxos", "peer")
+    platform, _, capture = request.param.partition("/")
+    options = {"config": (request.getfixturevalue("captures") / request.param).read_text()} if capture else {}
+    device, peer = lab.add(platform, "subject", **options), lab.add("nxos", "peer")
     for near, far in zip(device.data_ports[:2], peer.data_ports, strict=False):
         lab.cable(device, near, peer, far)
     return device

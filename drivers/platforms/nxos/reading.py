@@ -105,7 +105,7 @@ def _listing(replies: Replies, command: str, text: str | None) -> Parser | None:
         parser = parse(text)
     except UnreadableOutput:
         parser = None
-    if parser is None or not parser.config.version or not _LAST_SECTION.search(text):
+    if parser is None or not _LAST_SECTION.search(text):
         replies.note(command, "gave a reply that is empty, cut short or not a configuration")
         return None
     for problem in parser.problems:
@@ -263,12 +263,13 @@ def _bare_port(name: str) -> Port:
 def _with_link(port: Port, row: Row | None, neighbours: list[Neighbour]) -> Port:
     if row is None:
         return port.replace(neighbours=tuple(neighbours))
+    # Routed ports all answer with the switch's one address, so the burnt-in one comes first.
+    macs = (mac_address(row.get(key)) for key in ("eth_bia_addr", "eth_hw_addr"))
     states = {"up": True, "down": False}
     link_up, kilobits = states.get(str(row.get("state"))), whole_number(row.get("eth_bw"))
     return port.replace(
         neighbours=tuple(neighbours),
-        # A routed port answers with the switch's one address, but LLDP uses the burnt-in one.
-        mac=mac_address(row.get("eth_bia_addr")) or mac_address(row.get("eth_hw_addr")),
+        mac=next((mac for mac in macs if mac and mac != "00:00:00:00:00:00"), None),
         enabled=states.get(str(row.get("admin_state")), port.enabled),
         link_up=link_up,
         speed_mbps=kilobits // 1000 if kilobits and link_up else port.speed_mbps,
