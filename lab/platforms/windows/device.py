@@ -24,7 +24,7 @@ from lab.platforms.windows.machine import (
     VirtualPort,
 )
 from lab.platforms.windows.powershell import ACCESS_DENIED, CMDLETS, Arguments, Row
-from lab.platforms.windows.roles import ATC, CLUSTERING, HYPER_V
+from lab.platforms.windows.roles import ATC, CLUSTERING, HYPER_V, MULTIPATH
 from lab.platforms.windows.scramble import scramble
 from lab.record import Kind
 from lab.session import Account
@@ -67,6 +67,7 @@ class WindowsHost(LabDevice):
         self.cluster = cluster
         self.intents: dict[str, list[str]] = {}
         self.services: set[str] = set()
+        self.mpio_claims: list[tuple[str, str]] | None = None
         self.only_admins_get_a_shell = False
         # Cmdlets that fail as if their provider were broken, with the error to give.
         self.broken: dict[str, Rejected] = {}
@@ -271,6 +272,7 @@ class WindowsHost(LabDevice):
             DCB: self.machine.dcb_installed,
             HYPER_V: any(nic.switch for nic in self.machine.nics.values()),
             CLUSTERING: self.cluster is not None,
+            MULTIPATH: self.mpio_claims is not None,
             ATC: bool(self.intents),
         }
         if not installed[CMDLETS[name].feature]:

@@ -59,7 +59,7 @@ def get_bindings(host: Server, arguments: Arguments) -> Iterator[Row]:
             yield {"Name": nic.name, "ComponentID": component, "Enabled": enabled}
 
 
-@cmdlet("Get-NetAdapterAdvancedProperty", Name=many(text))
+@cmdlet("Get-NetAdapterAdvancedProperty", Name=many(text), AllProperties=flag)
 def get_properties(host: Server, arguments: Arguments) -> Iterator[Row]:
     for nic in _named(host, arguments):
         for name, keyword in nic.card.keywords.items():

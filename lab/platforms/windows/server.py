@@ -14,6 +14,8 @@ class Server(Protocol):
     intents: dict[str, list[str]]
     # The names of services that are installed beside Windows's own.
     services: set[str]
+    # Vendor and product IDs, or None while MPIO is not installed.
+    mpio_claims: list[tuple[str, str]] | None
 
     def mac(self, port: str = "") -> str: ...
 

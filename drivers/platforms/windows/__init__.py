@@ -1,0 +1,3 @@
+from drivers.platforms.windows.driver import WindowsDriver
+
+DRIVER = WindowsDriver()
