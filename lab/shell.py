@@ -17,7 +17,7 @@ _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 
 
 def run_on(
-    device: LabDevice, script: str, machine: Callable[[bool], Machine], variables: Mapping[str, str]
+    device: LabDevice, script: str, machine: Callable[[bool], Machine], variables: Mapping[str, str], *, may_write: bool = True
 ) -> Result:
     """Run a script as one recorded command: a write if it tries to change anything, else a read.
 
@@ -31,6 +31,8 @@ def run_on(
         kind = "write"
 
     def action() -> Result:
+        if kind == "write" and not may_write:
+            raise Rejected("Operation not permitted\n")
         result = Shell(machine(False), variables).run(script)
         if result.status:
             raise Rejected(result.stdout + result.stderr, result.status)

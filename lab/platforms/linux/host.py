@@ -109,11 +109,12 @@ class LinuxHost(LabDevice):
         return Rejected(words.get(program, f"sh: 1: {program}: I/O error") + "\n")
 
     def execute(self, command: str, account: Account, stdin: Stdin) -> Result:
-        """Only root has a shell here. The read-only account stands for one that sudo does not know."""
-        if account.read_only:
+        """The read-only account is one that sudo does not know."""
+        if account.read_only and command.startswith("sudo "):
             return Result(stderr="sudo: a password is required\n", status=1)
         variables = {"SSH_CONNECTION": f"127.0.0.1 50000 {self.host} 22", "PPID": "1"}
-        return run_on(self, stdin() if command == "sh -s" else command, self.machine, variables)
+        script = stdin() if command == "sh -s" else command
+        return run_on(self, script, self.machine, variables, may_write=not account.read_only)
 
     def machine(self, trial: bool = False) -> LinuxMachine:
         return LinuxMachine(self, self.setup, self.kernel, self.volatile, trial=trial)

@@ -69,7 +69,7 @@ class LinuxMachine(Machine):
         return {
             "/etc/os-release": _OS_RELEASE,
             f"{UNITS}/": "",
-            "/run/": "",
+            "/run/systemd/system/": "",
             "/proc/uptime": f"{self._device.uptime_seconds():.2f} 0.00\n",
             "/sys/class/dmi/id/sys_vendor": "Dell Inc.\n",
             "/sys/class/dmi/id/product_name": "PowerEdge R750\n",
