@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from heapq import nlargest
-from ipaddress import IPv4Network, IPv6Network, ip_interface, ip_network
 from typing import NamedTuple
 
 from lossless.crossings import shortest_crossings
 from lossless.intent import Network
 from lossless.state import Address, Port
+from lossless.subnets import SubnetIndex
 from lossless.topology import Topology
 from lossless.values import UNSUPPORTED, PortRef, known
 from lossless.wanted import LARGEST_ROCE_PACKET
@@ -65,13 +65,13 @@ class Routes:
         self.topology = topology
         self.network = network
         self.profile = topology.snapshot.intent.profile_of(network)
+        self.priority = self.profile.storage_priority
         self.members = dict.fromkeys(member.ref for member in network.members)
         self.end_ports = self._end_ports()
         self.routed = len(network.subnets) > 1 or any(
             topology.is_routed(ref) for ref in self.members if ref.device not in topology.ends
         )
-        self.cidrs = {subnet.cidr for subnet in network.subnets if subnet.cidr}
-        self._prefixes = {(cidr.version, cidr.prefixlen) for cidr in self.cidrs}
+        self.subnets = SubnetIndex(network.subnets)
         self._vlans = {subnet.vlan for subnet in network.subnets}
         self._intended_tags = {subnet.tag or UNTAGGED for subnet in network.subnets}
         # Member ports that may be working, but whose place in the graph is not known, with the reason.
@@ -85,18 +85,7 @@ class Routes:
 
     def addresses(self, port: Port) -> list[Address]:
         """Those that lie in the network's subnets, or all of them when it names none."""
-        return [address for address in port.addresses if not self.cidrs or self.subnet_of(address)]
-
-    def subnet_of(self, address: Address) -> IPv4Network | IPv6Network | None:
-        interface = ip_interface(address.cidr)
-        if interface.network in self.cidrs:
-            return interface.network
-        around = (
-            ip_network((interface.ip, length), strict=False)
-            for version, length in self._prefixes
-            if version == interface.version
-        )
-        return next((cidr for cidr in around if cidr in self.cidrs), None)
+        return [address for address in port.addresses if not self.subnets or self.subnets.holding(address)]
 
     @cached_property
     def neighbours(self) -> dict[Node, dict[Node, list[Edge]]]:
@@ -126,6 +115,12 @@ class Routes:
     @cached_property
     def ends(self) -> tuple[str, ...]:
         return tuple(sorted({ref.device for ref in self.end_ports}))
+
+    @cached_property
+    def uncabled_ends(self) -> list[PortRef]:
+        topology = self.topology
+        wires = (wire for ref in self.end_ports for wire in topology.wires(ref))
+        return [wire for wire in wires if wire in topology.ports and wire not in topology.far_end]
 
     def ends_crossing(self, edge: Edge) -> tuple[str, ...]:
         bits = self.crossings[edge.a, edge.b] | self.crossings[edge.b, edge.a]
@@ -238,7 +233,7 @@ class Routes:
         if mtu is None:
             return NO_LIMIT, doubt or f"The MTU of {ref} is unknown."
         no_drop = known(settings.lossless_mtu)
-        if no_drop and self.profile.storage_priority in (known(settings.pfc_priorities) or ()):
+        if no_drop and self.priority in (known(settings.pfc_priorities) or ()):
             holds_any_rdma = self.profile.is_roce and no_drop >= LARGEST_ROCE_PACKET
             mtu = mtu if holds_any_rdma else min(mtu, no_drop)
         return mtu, doubt
@@ -322,6 +317,6 @@ class Routes:
             {
                 each.vlan
                 for each in state.gateways
-                if each.vlan and (each.vlan in vlans or self.subnet_of(each))
+                if each.vlan and (each.vlan in vlans or self.subnets.holding(each))
             }
         )

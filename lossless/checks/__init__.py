@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from lossless.checks import (
+    addresses,
     along_paths,
     back_pressure,
     buffers,
@@ -42,7 +43,8 @@ def evaluate(snapshot: Snapshot, *, skip: Collection[str] = ()) -> Report:
     persistence.check_saved(survey)
     cabling.check_connected(run)
 
-    siblings.check_addresses(survey)
+    addresses.check_addresses(survey)
+    addresses.check_duplicates(run)
     siblings.check_speed(run)
     siblings.check_fec(run)
     siblings.check_versions(run)

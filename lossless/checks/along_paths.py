@@ -1,10 +1,14 @@
 """Faults that no single port's comparison shows: what happens to real frames on the way."""
 
-from lossless.checks.evaluation import listed
+from collections import defaultdict
+from functools import partial
+from itertools import chain
+
+from lossless.checks.evaluation import Evaluation, listed
 from lossless.checks.survey import Survey
 from lossless.findings import Severity
 from lossless.marking import Marking, as_designed, as_sent, lands_on
-from lossless.routes import ROUTER, Routes
+from lossless.routes import ROUTER, Entry, Routes
 from lossless.values import PortRef
 
 _SENDING = {"rdma_priority", "rdma_dscp", "tagged_vlans", "trust", "dscp_map", "pcp_map"}
@@ -19,46 +23,68 @@ def check_marking_followed(survey: Survey) -> None:
 
 
 def _follow(survey: Survey, routes: Routes) -> None:
-    run, topology, profile = survey.run, survey.topology, routes.profile
-    further_on: dict[Marking, list[tuple[PortRef, int]]] = {}
+    run, topology = survey.run, survey.topology
+    senders: dict[Marking, list[Entry]] = defaultdict(list)
+    designed = [as_designed(routes.profile, tagged=tagged) for tagged in (False, True)]
     for entry in routes.entries:
-        if _is_wrong(survey, entry.member, _SENDING) or _is_wrong(survey, entry.wire, _SENDING):
-            continue
         marking = as_sent(topology.seen_through(entry.member, entry.wire), tagged=bool(entry.tag))
-        if marking == as_designed(profile, tagged=marking.tagged):
-            continue
-        run.passed("marking", entry.member.device)
-        if marking not in further_on:
-            onward = [(ref, edge.tag) for edge in routes.edges_in_use for ref in edge.ports]
-            further_on[marking] = _misfiled(survey, routes, marking, onward)[:1]
-        first = [] if entry.far.device in topology.ends else [(entry.far, entry.tag)]
-        if lands_on(topology.settings(entry.far), marking) is None:
-            reason = f"The class that {entry.far} gives to {entry.member} ({marking}) is unknown."
-            run.not_checked("marking", entry.member.device, reason)
-        for ref, priority in (_misfiled(survey, routes, marking, first) + further_on[marking])[:1]:
-            run.explains_loss_at(entry.member)
-            run.report(
-                "marking",
-                Severity.CRITICAL if profile.is_roce else Severity.WARNING,
-                entry.member,
-                f"{entry.member} sends RDMA as {marking}, which {ref} puts on priority {priority}.",
-                subject="path",
-                expected=f"priority {profile.storage_priority}",
-                actual=f"priority {priority}",
-                fix="Use a profile whose marking this end can send, or map its marking on the switches.",
+        if marking not in designed and not any(
+            _is_wrong(survey, ref, _SENDING) for ref in (entry.member, entry.wire)
+        ):
+            senders[marking].append(entry)
+    bit_of = {node: 1 << index for index, node in enumerate(routes.ends_at)}
+    for marking, entries in senders.items():
+        misfiles = partial(_misfiles, survey, routes, marking)
+        # Each with the nodes whose traffic arrives there.
+        trunks = [
+            (found, routes.crossings[hop])
+            for edge in routes.edges_in_use
+            for ref, hop in zip(edge.ports, ((edge.b, edge.a), (edge.a, edge.b)), strict=True)
+            if (found := misfiles(ref, edge.tag))
+        ]
+        receivers = [found for entry in routes.entries if (found := misfiles(entry.wire, entry.tag))]
+        for entry in entries:
+            device = entry.member.device
+            run.passed("marking", device)
+            if lands_on(topology.settings(entry.far), marking) is None:
+                reason = f"The class that {entry.far} gives to {entry.member} ({marking}) is unknown."
+                run.not_checked("marking", device, reason)
+            on_the_way = chain(
+                filter(None, [misfiles(entry.far, entry.tag)]),
+                (found for found, bits in trunks if bits & bit_of[entry.node]),
+                (found for found in receivers if found[0].device != device),
             )
+            if first := next(on_the_way, None):
+                _report_misfiled(run, routes, entry.member, marking, *first)
 
 
-def _misfiled(
-    survey: Survey, routes: Routes, marking: Marking, hops: list[tuple[PortRef, int]]
-) -> list[tuple[PortRef, int]]:
-    landings = (
-        (ref, lands_on(survey.topology.settings(ref), marking._replace(tagged=marking.tagged and bool(tag))))
-        for ref, tag in hops
-        if not _is_wrong(survey, ref, _FILING) and not survey.run.has_failed("lossy_switch", ref.device)
+def _misfiles(
+    survey: Survey, routes: Routes, marking: Marking, ref: PortRef, tag: int
+) -> tuple[PortRef, int] | None:
+    """A port that has no finding of its own, and the wrong priority that it gives to a marking."""
+    if _is_wrong(survey, ref, _FILING) or survey.run.has_failed("lossy_switch", ref.device):
+        return None
+    priority = lands_on(survey.topology.settings(ref), marking._replace(tagged=marking.tagged and bool(tag)))
+    return None if priority is None or priority == routes.priority else (ref, priority)
+
+
+def _report_misfiled(
+    run: Evaluation, routes: Routes, sender: PortRef, marking: Marking, where: PortRef, priority: int
+) -> None:
+    # Another end may never be sent to, but a switch on the path always is.
+    certain = routes.profile.is_roce and where.device not in run.topology.ends
+    if certain:
+        run.explains_loss_at(sender)
+    run.report(
+        "marking",
+        Severity.CRITICAL if certain else Severity.WARNING,
+        sender,
+        f"{sender} sends RDMA as {marking}, which {where} puts on priority {priority}.",
+        subject="path",
+        expected=f"priority {routes.priority}",
+        actual=f"priority {priority}",
+        fix=f"Use a profile whose marking this end can send, or have {where.device} map its marking too.",
     )
-    storage = routes.profile.storage_priority
-    return [(ref, priority) for ref, priority in landings if priority is not None and priority != storage]
 
 
 def _is_wrong(survey: Survey, ref: PortRef, settings: set[str]) -> bool:
@@ -86,7 +112,7 @@ def check_routed_hops(survey: Survey) -> None:
                 affected=routes.ends,
             )
         elif bare and profile.marking == "pcp":
-            run.losing.update(routers)
+            run.losing.update((routes, router) for router in routers)
             run.report(
                 "untagged",
                 Severity.CRITICAL if profile.is_roce else Severity.WARNING,

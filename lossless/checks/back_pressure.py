@@ -22,8 +22,10 @@ def check_pause_storms(run: Evaluation) -> None:
         return
     pausing: dict[str, list[str]] = defaultdict(list)
     for wire, routes in run.wires.items():
-        far, priority = topology.far_end.get(wire), routes.profile.storage_priority
-        if far and (far in stalled or run.rise_in_class(wire, Counter.TX_PAUSE, priority)):
+        far, priority = topology.far_end.get(wire), routes.priority
+        if far and wire in stalled:
+            pausing[far.device].append(wire.device)
+        if far and run.rise_in_class(wire, Counter.TX_PAUSE, priority):
             pausing[wire.device].append(far.device)
     sources: dict[PortRef | str, PortRef] = {}
     for wire in sorted(stalled):
@@ -40,19 +42,20 @@ def check_pause_storms(run: Evaluation) -> None:
             behind[start] = _upstream(run, start, pausing)
         explained |= behind[start]
         _report(run, source, wire, stalled[wire], behind[start])
-    # What is left waits only on itself.
-    for wire in sorted(stalled):
-        if wire.device not in explained and wire.device in held_up:
-            ring = _upstream(run, wire.device, pausing)
-            explained |= ring
-            _report(run, None, wire, stalled[wire], ring)
-    run.losing |= explained
+    # What is left leads to no receiver, so it leads to a ring.
+    waits_at = {wire.device: wire for wire in stalled if wire.device in held_up}
+    for switch in sorted(held_up):
+        if switch not in explained:
+            ring = _ring_from(run, switch, waits_at)
+            victims = _upstream(run, ring[0], pausing)
+            explained |= victims
+            _report(run, ring, waits_at[ring[0]], stalled[waits_at[ring[0]]], victims)
     run.stalled |= explained
 
 
 def _stall(run: Evaluation, wire: PortRef) -> str:
     """Evidence that a port is kept from sending, from its own counters or those of its peer."""
-    priority, far = run.wires[wire].profile.storage_priority, run.topology.far_end.get(wire)
+    priority, far = run.wires[wire].priority, run.topology.far_end.get(wire)
 
     def either(own: Counter, theirs: Counter) -> float | None:
         rise = run.rise_in_class(wire, own, priority)
@@ -79,6 +82,14 @@ def _stall(run: Evaluation, wire: PortRef) -> str:
     return f"{frames:,.0f} pauses a second, with almost no data" if collapsed else ""
 
 
+def _ring_from(run: Evaluation, switch: str, waits_at: dict[str, PortRef]) -> list[str]:
+    walked: dict[str, int] = {}
+    while switch not in walked:
+        walked[switch] = len(walked)
+        switch = run.topology.far_end[waits_at[switch]].device
+    return sorted(list(walked)[walked[switch] :])
+
+
 def _upstream(run: Evaluation, start: str, pausing: dict[str, list[str]]) -> set[str]:
     found, waiting = {start}, [start]
     while waiting:
@@ -91,13 +102,13 @@ def _upstream(run: Evaluation, start: str, pausing: dict[str, list[str]]) -> set
 
 
 def _report(
-    run: Evaluation, source: PortRef | str | None, wire: PortRef, evidence: str, behind: set[str]
+    run: Evaluation, source: PortRef | str | list[str], wire: PortRef, evidence: str, behind: set[str]
 ) -> None:
     culprit = source.device if isinstance(source, PortRef) and source != wire else None
     victims = tuple(sorted(behind & run.topology.ends - {culprit}))
     fix = "Confirm that its other side works, then isolate this port and check the card's firmware and load."
-    if source is None:
-        summary = f"Pauses on {listed(sorted(behind - run.topology.ends))} wait on each other: a deadlock."
+    if isinstance(source, list):
+        summary = f"Pauses on {listed(source)} wait on each other: a deadlock."
         fix = f"Take {wire} down and up to break the ring, and turn the PFC watchdog on."
     elif isinstance(source, str):
         summary = f"{source} keeps pausing {wire}, and nothing is pausing it in turn."
@@ -112,7 +123,7 @@ def _report(
     run.report(
         "pause_storm",
         Severity.CRITICAL,
-        source or wire,
+        wire if isinstance(source, list) else source,
         summary,
         expected="brief pauses",
         actual=evidence,

@@ -29,7 +29,7 @@ def check_headroom(run: Evaluation) -> None:
         settings, port, priority = (
             topology.settings(wire),
             topology.ports[wire],
-            routes.profile.storage_priority,
+            routes.priority,
         )
         headroom = known(settings.headroom_bytes)
         if headroom is None or routes.profile.flow_control != "pfc" or not is_lossless(settings, priority):
@@ -46,7 +46,7 @@ def check_headroom(run: Evaluation) -> None:
         if drops := run.rise_in_class(wire, Counter.RX_DROPS, priority):
             summary += f" It is dropping {drops:,.1f} frames a second despite PFC."
         advice = worst_case_headroom(speed, metres)
-        run.losing.add(wire.device)
+        run.explains_loss_at(wire)
         run.report(
             "headroom",
             Severity.CRITICAL if drops or not headroom else Severity.WARNING,
@@ -64,7 +64,7 @@ def check_ecn_before_pfc(run: Evaluation) -> None:
     lowest: dict[str, list[tuple[int, PortRef]]] = defaultdict(list)
     for wire, routes in run.wires.items():
         if wire.device in run.snapshot.buffer_bytes and routes.profile.flow_control == "pfc":
-            ecn = (known(topology.settings(wire).ecn) or {}).get(routes.profile.storage_priority)
+            ecn = (known(topology.settings(wire).ecn) or {}).get(routes.priority)
             if ecn and ecn.min_bytes:
                 lowest[wire.device].append((ecn.min_bytes, wire))
     for switch, thresholds in lowest.items():
@@ -125,7 +125,7 @@ def check_deadlock(run: Evaluation) -> None:
 
 
 def _check_deadlock_in(run: Evaluation, routes: Routes) -> None:
-    topology, priority = run.topology, routes.profile.storage_priority
+    topology, priority = run.topology, routes.priority
     neighbours: dict[str, set[str]] = defaultdict(set)
     lossless: set[deadlock.Hop] = set()
     routed: set[deadlock.Hop] = set()

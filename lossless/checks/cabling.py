@@ -28,6 +28,9 @@ def check_readable(run: Evaluation) -> None:
                 run.not_checked("unreadable", device, f"Some output was not understood: {state.problems[0]}")
             continue
         facing = wires_to[device]
+        if not facing and device not in topology.ends:
+            # LLDP forgets the cables of a switch that is off.
+            facing = [wire for each in networks_on[device] for wire in each.uncabled_ends]
         dead = bool(facing) and all(map(topology.is_down, facing))
         consequence = "Its storage links are down, so it may be off." if dead else "It cannot be checked."
         crossing = networks_on[device].union(run.wires[wire] for wire in facing)
@@ -57,10 +60,10 @@ def check_placement(run: Evaluation) -> None:
     by_end: dict[str, list[tuple[Routes, PortRef]]] = defaultdict(list)
     for routes in run.routes:
         for member in routes.end_ports:
-            if member in topology.ports:
+            if member.device in topology.states:
                 beneath = topology.wires(member)
                 by_end[member.device] += [(routes, wire) for wire in beneath]
-                if topology.ports[member].kind == "vnic":
+                if member in topology.ports and topology.ports[member].kind == "vnic":
                     _check_pinned(run, member, beneath)
     reached = {
         end: {far.device if (far := topology.far_end.get(wire)) else None for _, wire in wires}
@@ -157,9 +160,7 @@ def _check_links_of(run: Evaluation, routes: Routes, seen: set[PortRef]) -> None
     topology = run.topology
     # Without a known cable, the two ends of one fault cannot be paired, only counted.
     loose: dict[str, list[PortRef]] = {"link_down": [], "cable_unknown": []}
-    unread = Counter(
-        ref.device in topology.ends for ref in routes.members if ref.device not in topology.states
-    )
+    unseen = Counter(ref.device in topology.ends for ref in routes.members if ref not in topology.ports)
     for member in routes.members:
         if member.device not in topology.states:
             continue
@@ -180,8 +181,8 @@ def _check_links_of(run: Evaluation, routes: Routes, seen: set[PortRef]) -> None
     for code, wires in loose.items():
         on_ends = [wire for wire in wires if wire.device in topology.ends]
         on_switches = [wire for wire in wires if wire.device not in topology.ends]
-        accounted_for = len(on_ends) + unread.total() + (moved if routes in run.broken else 0)
-        blamed = [] if len(on_ends) <= unread[False] else on_ends
+        accounted_for = len(on_ends) + unseen.total() + (moved if routes in run.broken else 0)
+        blamed = [] if len(on_ends) <= unseen[False] else on_ends
         blamed += [] if len(on_switches) <= accounted_for else on_switches
         for wire in wires:
             run.failed(code, wire.device)
@@ -283,19 +284,21 @@ def check_connected(run: Evaluation) -> None:
         ordered = sorted(map(sorted, islands.values()), key=lambda ends: (-len(ends), ends))
         placed = {entry.member for entry in routes.entries} | routes.unplaced.keys()
         ordered += [[ref.device] for ref in routes.end_ports if ref not in placed]
+        unread = any(ref.device not in run.topology.states for ref in routes.members)
+        switches_of: dict[str, set[str]] = defaultdict(set)
+        for entry in routes.entries:
+            switches_of[entry.member.device].add(entry.node.device)
         for island in ordered[1:]:
-            _report_island(run, routes, island, ordered[0])
+            for end in island:
+                run.failed("no_path", end)
+            if routes not in run.broken and not unread:
+                _report_island(run, routes, island, ordered[0], sorted(switches_of[island[0]]))
 
 
-def _report_island(run: Evaluation, routes: Routes, island: list[str], others: list[str]) -> None:
+def _report_island(
+    run: Evaluation, routes: Routes, island: list[str], others: list[str], switches: list[str]
+) -> None:
     topology, name = run.topology, routes.network.name
-    for end in island:
-        run.failed("no_path", end)
-    if routes in run.broken:
-        return
-    if any(ref.device not in topology.states for ref in routes.members):
-        return
-    switches = sorted({entry.node.device for entry in routes.entries if entry.member.device == island[0]})
     trunks = [ref for switch in switches for ref in topology.trunks.get(switch, ())]
     run.report(
         "no_path",

@@ -280,7 +280,7 @@ def _check_learned(survey: Survey, suspect: Suspect) -> None:
 
 def _check_pfc_running(survey: Survey, suspect: Suspect) -> None:
     fault, topology = suspect.faults.get("pfc_priorities"), survey.topology
-    port, priority = topology.ports[suspect.ref], suspect.routes.profile.storage_priority
+    port, priority = topology.ports[suspect.ref], suspect.routes.priority
     if fault is None or port.configured is None or priority in (known(port.in_force.pfc_priorities) or ()):
         return
     configured = port.configured.pfc_priorities

@@ -13,12 +13,16 @@ from lossless.values import PortRef
 
 SEVERITY_ORDER = {severity: rank for rank, severity in enumerate(Severity)}
 
+_NAMES = {counter: [counter.on(priority) for priority in range(8)] for counter in Counter}
+_NO_ACTIVITY: tuple[dict[str, float], float] = ({}, 1)
+
 
 def listed(names: Iterable[object], most: int = 4) -> str:
     """Names for a sentence: "a, b and c", or "a, b, c, d and 9 more"."""
-    words = [str(name) for name in names]
-    if len(words) > most:
-        words[most:] = [f"{len(words) - most} more"]
+    items = list(names)
+    words = [str(name) for name in items[:most]]
+    if len(items) > most:
+        words.append(f"{len(items) - most} more")
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
@@ -42,10 +46,15 @@ class Evaluation:
         self.misplaced: set[PortRef] = set()
         # Networks in which a finding already explains why some ends cannot reach each other.
         self.broken: set[Routes] = set()
-        # Devices on which a finding already explains lost or wrongly classed frames.
-        self.losing: set[str] = set()
+        # By network, the devices on which a finding already explains lost or wrongly classed frames.
+        self.losing: set[tuple[Routes, str]] = set()
         # Devices caught in a pause storm.
         self.stalled: set[str] = set()
+        self._activity = {
+            ref: (activity.ports[ref.port], activity.seconds)
+            for ref in topology.ports
+            if (activity := snapshot.activity.get(ref.device)) and ref.port in activity.ports
+        }
         self._findings: dict[tuple[str, str, str, str], Finding] = {}
         self._passed: set[tuple[str, str]] = set()
         self._failed: set[tuple[str, str]] = set()
@@ -104,16 +113,15 @@ class Evaluation:
 
     def rise(self, ref: PortRef, counter: Counter, priority: int | None = None) -> float | None:
         """How much a counter rose each second, or None if the port does not have it."""
-        activity = self.snapshot.activity.get(ref.device)
-        if activity is None or ref not in self.topology.ports:
-            return None
-        rise = activity.ports.get(ref.port, {}).get(counter if priority is None else counter.on(priority))
-        return None if rise is None else rise / activity.seconds
+        rises, seconds = self._activity.get(ref, _NO_ACTIVITY)
+        rise = rises.get(counter if priority is None else _NAMES[counter][priority])
+        return None if rise is None else rise / seconds
 
     def rise_in_class(self, ref: PortRef, counter: Counter, priority: int) -> float | None:
         """That of one priority, or of the whole port where it is not counted by priority."""
-        rise = self.rise(ref, counter, priority)
-        return self.rise(ref, counter) if rise is None else rise
+        rises, seconds = self._activity.get(ref, _NO_ACTIVITY)
+        rise = rises.get(_NAMES[counter][priority], rises.get(counter))
+        return None if rise is None else rise / seconds
 
     def report(
         self,
@@ -146,8 +154,12 @@ class Evaluation:
         self.failed(code, ref.device)
 
     def explains_loss_at(self, ref: PortRef) -> None:
-        fars = (self.topology.far_end.get(wire) for wire in self.topology.wires(ref))
-        self.losing.update([ref.device], (far.device for far in fars if far))
+        """On the devices at both ends of a port's cables, in the networks that use them."""
+        for wire in self.topology.wires(ref):
+            cable = (wire, self.topology.far_end.get(wire, wire))
+            networks = {routes for each in cable for routes in self.networks_of.get(each, ())}
+            networks.update(routes for routes, _ in self._edges_at.get(wire, ()))
+            self.losing.update((routes, each.device) for routes in networks for each in cable)
 
     def passed(self, code: str, device: str) -> None:
         """One look found nothing wrong. Any other outcome on the same device outranks this."""

@@ -1,15 +1,12 @@
-"""Ports and cards that stand out from their like, and addresses that do not fit."""
+"""Ports and cards that stand out from their like."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from ipaddress import ip_interface
 from typing import Any, TypeVar
 
-from lossless.checks.evaluation import Evaluation, listed
-from lossless.checks.survey import Survey
+from lossless.checks.evaluation import Evaluation
 from lossless.findings import Severity
-from lossless.routes import Routes
 from lossless.state import Adapter
 from lossless.values import PortRef, known
 
@@ -121,74 +118,6 @@ def check_versions(run: Evaluation) -> None:
 def _version_numbers(version: str) -> tuple[float, ...]:
     # What follows a space or bracket is a board's id or a build note.
     return tuple(map(float, re.findall(r"[0-9]+", re.split(r"[ (]", version.strip())[0])))
-
-
-def check_addresses(survey: Survey) -> None:
-    run = survey.run
-    for routes in run.routes:
-        ports = {ref: run.topology.ports[ref] for ref in routes.end_ports if ref in run.topology.ports}
-        any_read = any(port.addresses for port in ports.values())
-        holders: dict[object, list[PortRef]] = defaultdict(list)
-        for ref, port in ports.items():
-            addresses = routes.addresses(port)
-            for ip in {ip_interface(address.cidr).ip for address in addresses}:
-                if not ip.is_link_local:
-                    holders[ip].append(ref)
-            if routes.cidrs and not any_read:
-                run.not_checked("address", ref.device, f"No address was read on {ref}.")
-            elif routes.cidrs and "tagged_vlans" not in survey.wrong_settings.get(ref, ()):
-                _check_address(run, routes, ref)
-        _report_duplicates(run, holders, "address")
-    macs: dict[object, list[PortRef]] = defaultdict(list)
-    for wire in run.wires:
-        if wire.device in run.topology.ends and (mac := run.topology.ports[wire].mac):
-            macs[mac].append(wire)
-    _report_duplicates(run, macs, "MAC")
-
-
-def _check_address(run: Evaluation, routes: Routes, ref: PortRef) -> None:
-    port = run.topology.ports[ref]
-    run.passed("address", ref.device)
-    fitting = [each for each in port.addresses if ip_interface(each.cidr).network in routes.cidrs]
-    tags = {subnet.tag for subnet in routes.network.subnets} if fitting else set()
-    # A port that is wholly in one VLAN reports its addresses without one.
-    if any(each.vlan is None or each.vlan in tags or not tags - {None} for each in fitting):
-        return
-    subnets = listed(sorted(routes.cidrs, key=str))
-    problem = f"has no address in {subnets}"
-    if fitting:
-        problem = f"has its storage address on VLAN {fitting[0].vlan}"
-    elif routes.addresses(port):
-        problem = "has the wrong prefix length on its storage address"
-    run.report(
-        "address",
-        Severity.WARNING,
-        ref,
-        f"{ref} {problem}, so it may not reach its peers in {routes.network.name}.",
-        subject=routes.network.name,
-        expected=subnets,
-        actual=listed(each.cidr for each in port.addresses) or "none",
-        fix="Correct the address on the device. Dropless does not change addresses.",
-    )
-
-
-def _report_duplicates(run: Evaluation, holders: dict[object, list[PortRef]], kind: str) -> None:
-    for value, refs in holders.items():
-        devices = tuple(sorted({ref.device for ref in refs}))
-        for device in devices:
-            (run.passed if len(devices) == 1 else run.failed)("duplicate", device)
-        if len(devices) > 1:
-            run.report(
-                "duplicate",
-                Severity.CRITICAL,
-                min(refs),
-                f"{listed(sorted(refs))} have the same {kind}, {value}.",
-                subject=str(value),
-                expected="one holder",
-                actual=listed(devices),
-                fix=f"Give each its own {kind}. If they are one device, remove it from the fabric once.",
-                affected=devices,
-            )
 
 
 def check_storage_health(run: Evaluation) -> None:

@@ -102,6 +102,7 @@ class Survey:
     def _judge_outsiders(self, routes: Routes) -> None:
         run, topology = self.run, self.topology
         plain = wanted_for(routes.profile, (), switch=True)
+        tagged: dict[object, Wanted] = {}
         hops = {ref: plain for edge in routes.edges_in_use for ref in edge.ports}
         for member in routes.end_ports:
             for wire in topology.wires(member):
@@ -114,7 +115,11 @@ class Survey:
                 ):
                     continue
                 tags = self.wanted[member].tagged_vlans if member in self.wanted else None
-                hops[far] = plain if topology.is_routed(far) else plain.replace(tagged_vlans=tags)
+                hops[far] = (
+                    plain
+                    if topology.is_routed(far)
+                    else tagged.setdefault(tags, plain.replace(tagged_vlans=tags))
+                )
         for wire, wanted in hops.items():
             judged_already = any(each.profile is routes.profile for each in run.networks_of.get(wire, ()))
             if wire in topology.ports and not judged_already:
@@ -143,11 +148,7 @@ class Survey:
         """Most ports of a device are set alike, so a verdict is worked out once for each kind."""
         recent = self._recent[ref.device]
         for other_routes, other_wanted, other_settings, verdict in recent:
-            if (
-                other_routes is routes
-                and vars(other_wanted) == vars(wanted)
-                and vars(other_settings) == vars(settings)
-            ):
+            if other_routes is routes and other_wanted is wanted and vars(other_settings) == vars(settings):
                 return verdict
         verdict = judge(routes.profile, wanted, settings, self.topology.states[ref.device].role)
         recent.insert(0, (routes, wanted, settings, verdict))

@@ -27,21 +27,22 @@ def check_polled(run: Evaluation) -> None:
                 run.not_checked(check.code, device, f"{device} has no recent counters.")
 
 
-def _is_news(run: Evaluation, code: str, device: str) -> bool:
-    run.failed(code, device)
-    return device not in run.losing and device not in run.stalled
+def _is_news(run: Evaluation, code: str, ref: PortRef) -> bool:
+    run.failed(code, ref.device)
+    networks = run.networks_of.get(ref) or [run.wires[ref]]
+    return ref.device not in run.stalled and all((each, ref.device) not in run.losing for each in networks)
 
 
 def check_class_in_use(run: Evaluation) -> None:
     for routes in run.routes:
-        priority = routes.profile.storage_priority
+        priority = routes.priority
         for entry in routes.entries if priority else ():
             rdma = run.rise(entry.member, Counter.RDMA_TX_BYTES)
             in_class = run.rise(entry.wire, Counter.TX_BYTES, priority)
             if run.topology.wires(entry.member) == [entry.wire]:
                 _compare_bytes(run, entry.member, priority, rdma, in_class, "sends RDMA")
     for wire, routes in run.wires.items():
-        far, priority = run.topology.far_end.get(wire), routes.profile.storage_priority
+        far, priority = run.topology.far_end.get(wire), routes.priority
         if far and priority and (sent := run.rise(far, Counter.TX_BYTES, priority)):
             arrived = run.rise(wire, Counter.RX_BYTES)
             in_class = run.rise(wire, Counter.RX_BYTES, priority)
@@ -55,7 +56,7 @@ def _compare_bytes(
     if storage is None or in_class is None or storage < BUSY_BYTES:
         return
     run.passed("wrong_class", ref.device)
-    if in_class < storage * STRAY_SHARE and _is_news(run, "wrong_class", ref.device):
+    if in_class < storage * STRAY_SHARE and _is_news(run, "wrong_class", ref):
         run.explains_loss_at(ref)
         run.report(
             "wrong_class",
@@ -69,13 +70,16 @@ def _compare_bytes(
 
 
 def check_drops(run: Evaluation) -> None:
+    dropping = []
     for wire, routes in run.wires.items():
         if routes.profile.flow_control == "none":
             continue
         _check_watchdog(run, wire, routes)
-        arriving, leaving = (_drops(run, wire, routes, each) for each in (Counter.RX_DROPS, Counter.TX_DROPS))
-        if not (arriving or leaving) or not _is_news(run, "lossless_drops", wire.device):
+        arriving = _drops(run, wire, routes, Counter.RX_DROPS)
+        leaving = _drops(run, wire, routes, Counter.TX_DROPS)
+        if not (arriving or leaving) or not _is_news(run, "lossless_drops", wire):
             continue
+        dropping.append(wire)
         fix = "Check this port's queue limit, and that every port that feeds it classes storage as lossless."
         if arriving:
             fix = "Check this port's headroom against its speed and cable, and that its peer obeys pauses."
@@ -89,11 +93,12 @@ def check_drops(run: Evaluation) -> None:
             fix=fix,
         )
     # A port that drops explains the retransmissions around it, but not the drops on its neighbours.
-    run.losing.update(device for device in run.devices if run.has_failed("lossless_drops", device))
+    for wire in dropping:
+        run.explains_loss_at(wire)
 
 
 def _drops(run: Evaluation, wire: PortRef, routes: Routes, counter: Counter) -> float:
-    priority = routes.profile.storage_priority
+    priority = routes.priority
     in_class, in_all = run.rise(wire, counter, priority), run.rise(wire, counter)
     if in_class is not None or in_all is not None:
         run.passed("lossless_drops", wire.device)
@@ -107,7 +112,7 @@ def _drops(run: Evaluation, wire: PortRef, routes: Routes, counter: Counter) -> 
 
 
 def _check_watchdog(run: Evaluation, wire: PortRef, routes: Routes) -> None:
-    events = run.rise_in_class(wire, Counter.WATCHDOG_EVENTS, routes.profile.storage_priority)
+    events = run.rise_in_class(wire, Counter.WATCHDOG_EVENTS, routes.priority)
     if events is not None:
         run.passed("watchdog_fired", wire.device)
     if not events:
@@ -133,7 +138,7 @@ def check_congestion_control(run: Evaluation) -> None:
     wires_on: dict[str, list[PortRef]] = defaultdict(list)
     for wire, routes in run.wires.items():
         if routes.profile.ecn and wire.device not in run.topology.ends:
-            priority = routes.profile.storage_priority
+            priority = routes.priority
             marked = run.rise_in_class(wire, Counter.ECN_MARKS, priority)
             if marked is not None:
                 wires_on[wire.device].append(wire)
@@ -142,7 +147,7 @@ def check_congestion_control(run: Evaluation) -> None:
     for switch, wires in wires_on.items():
         run.passed("ecn_not_marking", switch)
         idle = pauses[switch] >= BUSY_PAUSES and not marks[switch]
-        if idle and _is_news(run, "ecn_not_marking", switch) and not run.has_failed("ecn", switch):
+        if idle and _is_news(run, "ecn_not_marking", wires[0]) and not run.has_failed("ecn", switch):
             run.report(
                 "ecn_not_marking",
                 Severity.WARNING,
@@ -159,7 +164,7 @@ def check_congestion_control(run: Evaluation) -> None:
 
 
 def _check_reaction(run: Evaluation, routes: Routes) -> None:
-    priority = routes.profile.storage_priority
+    priority = routes.priority
     sent: dict[PortRef, float] = {}
     handled: dict[PortRef, float | None] = {}
     for wire in dict.fromkeys(entry.wire for entry in routes.entries):
@@ -198,10 +203,9 @@ def _check_reaction(run: Evaluation, routes: Routes) -> None:
 
 
 def check_retransmissions(run: Evaluation) -> None:
+    losing = {routes for routes, _ in run.losing}
     for routes in run.routes:
-        on_paths = {ref.device for ref in routes.members}
-        on_paths.update(node.device for hop in routes.crossings for node in hop)
-        explained = not on_paths.isdisjoint(run.losing | run.stalled)
+        explained = routes in losing or any(ref.device in run.stalled for ref in routes.members)
         limit = BUSY_LOSSY_RETRANSMITS if routes.profile.flow_control == "none" else BUSY_RETRANSMITS
         for ref in dict.fromkeys(ref for entry in routes.entries for ref in (entry.member, entry.wire)):
             rate = run.rise(ref, Counter.RDMA_RETRANSMITS)

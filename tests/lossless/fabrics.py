@@ -74,6 +74,7 @@ class Fabric:
         self.counters = {}
         self.unreadable = {}
         self.read_only = ()
+        self.buffer_bytes = {}
 
     def network(self, name, *subnets):
         self.subnets[name] = [Subnet(vlan=vlan, cidr=cidr, tagged=self.tagged) for vlan, cidr in subnets]
@@ -169,6 +170,7 @@ class Fabric:
             activity={name: Activity(seconds=60, ports=self.counters.get(name, {})) for name in polled},
             unreadable=self.unreadable,
             read_only=self.read_only,
+            buffer_bytes=self.buffer_bytes,
         )
 
 
