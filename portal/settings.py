@@ -41,6 +41,7 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "django.forms",
     "django_filters",
     "django_htmx",
     "django_tables2",
@@ -67,6 +68,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "core.time_zones.middleware",
 ]
 ROOT_URLCONF = "portal.urls"
 TEMPLATES = [
@@ -80,10 +82,13 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
             ],
-            "builtins": ["lucide.templatetags.lucide"],
+            "builtins": ["core.templatetags.pages"],
         },
     }
 ]
+FORM_RENDERER = "core.forms.base.Renderer"
+DJANGO_TABLES2_TEMPLATE = "partials/table.html"
+FILTERS_EMPTY_CHOICE_LABEL = "All"
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ROOT / "static"]
 # Serving straight from the packages means that there is no collectstatic step to forget.

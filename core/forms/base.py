@@ -1,0 +1,41 @@
+"""How forms are drawn, and how an action's complaints reach their fields."""
+
+from typing import Any
+
+from django import forms
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.forms.renderers import TemplatesSetting
+
+
+class Renderer(TemplatesSetting):
+    form_template_name = "partials/form.html"
+    field_template_name = "partials/field.html"
+
+
+def add_errors(form: forms.BaseForm, error: ValidationError) -> None:
+    """Put each message on the field nearest its path: `a.0.b` on `a_0_b`, or else `a_0`, `a` or the form.
+
+    A form whose fields are named otherwise translates paths in a `field_path` method.
+    """
+    by_path = error.message_dict if hasattr(error, "error_dict") else {NON_FIELD_ERRORS: error.messages}
+    for path, messages in by_path.items():
+        parts = getattr(form, "field_path", str)(path).split(".")
+        nearest = ("_".join(parts[:length]) for length in range(len(parts), 0, -1))
+        form.add_error(next((name for name in nearest if name in form.fields), None), messages)  # type: ignore[arg-type]
+
+
+def fields_of(model: Any, *names: str, **options: Any) -> dict[str, forms.Field]:
+    """Form fields for a model's. Unlike a ModelForm they leave the row alone, for the action to alter."""
+    return forms.fields_for_model(model, names, **options)
+
+
+def secret_field(label: str, help_text: str = "", *, required: bool = False) -> forms.CharField:
+    """Never sent back to the browser, even when the form is shown again."""
+    return forms.CharField(
+        label=label,
+        help_text=help_text,
+        required=required,
+        strip=False,
+        max_length=500,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+    )

@@ -1,0 +1,164 @@
+"""The tags that every template has, without loading them."""
+
+import json
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.template import Context
+from django.template.loader_tags import BLOCK_CONTEXT_KEY
+from django.urls import NoReverseMatch, reverse
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+from lucide.templatetags.lucide import lucide
+
+from core.access import Actor, Right
+
+register = template.Library()
+
+# Each tone has a shape of its own, so that no status rests on colour.
+TONE_ICONS = {
+    "good": "circle-check",
+    "warning": "triangle-alert",
+    "critical": "octagon-x",
+    "info": "info",
+    "busy": "loader-circle",
+    "neutral": "circle-minus",
+    "unknown": "circle-dashed",
+}
+_STATUSES = {
+    "good": "healthy pass success succeeded applied no_change resolved up active",
+    "warning": "warning applied_unverified rolled_back stale waiting open",
+    "critical": "critical fail failed error refused partly_applied interrupted down suspended",
+    "info": "info planned approved scheduled acknowledged",
+    "busy": "queued running planning",
+    "neutral": "cancelled not_applicable disabled skipped pending",
+}
+TONES = {status: tone for tone, statuses in _STATUSES.items() for status in statuses.split()}
+_SOMEWHERE = object()
+
+
+@register.simple_tag
+def icon(name: str, size: int = 16) -> SafeString:
+    return SafeString(lucide(name, size=size, **{"class": "icon", "aria-hidden": "true"}))
+
+
+@register.filter
+def tone(status: str) -> str:
+    """A status that nobody has classed is unknown, never good."""
+    return status if status in TONE_ICONS else TONES.get(status, "unknown")
+
+
+@register.simple_tag
+def tone_icon(status: str, size: int = 16) -> SafeString:
+    return icon(TONE_ICONS[tone(status)], size)
+
+
+@register.filter
+def words(name: str) -> str:
+    """`device.key_confirmed` as "Device key confirmed"."""
+    return str(name).replace("_", " ").replace(".", " ").capitalize()
+
+
+@register.simple_tag
+def badge(status: str, label: str = "") -> SafeString:
+    """`status` is one in TONES, or a tone itself."""
+    return format_html(
+        '<span class="badge {}">{}{}</span>', tone(status), tone_icon(status, 14), label or words(status)
+    )
+
+
+def _time(moment: datetime | None, style: str) -> SafeString:
+    if not moment:
+        return SafeString('<span class="muted">never</span>')
+    local = f"{timezone.localtime(moment):%Y-%m-%d %H:%M:%S %Z}"
+    return format_html(
+        '<time datetime="{}" title="{}" data-age="{}">{}</time>', moment.isoformat(), local, style, local
+    )
+
+
+@register.simple_tag
+def when(moment: datetime | None) -> SafeString:
+    """The time and its age. The browser keeps the age true while the page stays open."""
+    return _time(moment, "beside")
+
+
+@register.simple_tag
+def age(moment: datetime | None) -> SafeString:
+    return _time(moment, "only")
+
+
+@register.simple_tag(takes_context=True)
+def can(context: Context, right: str, fabric_id: Any = _SOMEWHERE) -> bool:
+    """With no fabric, whether the right is held anywhere. With None, whether on every fabric."""
+    actor, needed = Actor.of(context["request"]), Right[right.upper()]
+    return actor.can_somewhere(needed) if fabric_id is _SOMEWHERE else actor.can(needed, fabric_id)
+
+
+@register.simple_tag
+def live(element_id: str, seconds: float = 2, while_: Any = True) -> SafeString:
+    """Attributes that keep an element fresh by fetching the page again, for as long as `while_` holds."""
+    if not while_:
+        return format_html('id="{}"', element_id)
+    return format_html(
+        'id="{0}" data-live hx-get="" hx-trigger="every {1}s" hx-select="#{0}" hx-swap="outerHTML"',
+        element_id,
+        seconds,
+    )
+
+
+@register.inclusion_tag("partials/diff.html")
+def diff(before: Mapping[str, Any] | None, after: Mapping[str, Any] | None) -> dict[str, Any]:
+    before, after = before or {}, after or {}
+
+    def shown(values: Mapping[str, Any], name: str) -> str | None:
+        if name not in values:
+            return None
+        value = values[name]
+        return (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)) or "(empty)"
+
+    return {"rows": [(name, shown(before, name), shown(after, name)) for name in {**before, **after}]}
+
+
+@register.inclusion_tag("partials/copy.html")
+def copy_button(text: str) -> dict[str, Any]:
+    return {"text": text}
+
+
+@register.inclusion_tag("partials/code.html")
+def code_block(text: str | list[str] | tuple[str, ...]) -> dict[str, Any]:
+    return {"text": text if isinstance(text, str) else "\n".join(text)}
+
+
+@register.inclusion_tag("partials/post_button.html", takes_context=True)
+def post_button(
+    context: Context, label: str, route: str, *args: Any, icon: str = "", kind: str = "", confirm: str = ""
+) -> dict[str, Any]:
+    return {
+        "csrf_token": context.get("csrf_token"),
+        "label": label,
+        "url": reverse(route, args=args),
+        "icon_name": icon,
+        "kind": kind,
+        "confirm": confirm,
+    }
+
+
+@register.simple_tag(takes_context=True)
+def nav_link(context: Context, route: str, label: str, icon_name: str) -> SafeString:
+    try:
+        url = reverse(route)
+    except NoReverseMatch:
+        return SafeString("")
+    path = context["request"].path
+    current = path == url if url == "/" else path.startswith(url)
+    mark = SafeString(' aria-current="page"' if current else "")
+    return format_html('<a href="{}"{}>{}{}</a>', url, mark, icon(icon_name), label)
+
+
+@register.simple_tag(takes_context=True)
+def same_as(context: Context, block_name: str) -> SafeString:
+    """Draw a block a second time, which `{% block %}` cannot."""
+    return SafeString(context.render_context[BLOCK_CONTEXT_KEY].get_block(block_name).render(context))

@@ -1,0 +1,133 @@
+"""What every page builds on. Pages check rights only to hide what would fail: the actions enforce them."""
+
+from functools import cached_property
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.generic import FormView, TemplateView, View
+from django_filters.views import FilterView
+from django_tables2 import SingleTableMixin
+
+from core.access import Actor
+from core.errors import Conflict
+from core.forms.base import add_errors
+
+Crumbs = list[tuple[str, str]]
+
+
+class Page(View):
+    """Gives `actor`, and only those rows of `queryset` that are in the actor's fabrics."""
+
+    queryset: Any = None
+    title = ""
+
+    @property
+    def actor(self) -> Actor:
+        return Actor.of(self.request)
+
+    def get_queryset(self) -> QuerySet[Any]:
+        return self.actor.visible(self.queryset)
+
+    def find(self, rows: QuerySet[Any] | type[Model], pk: int) -> Any:
+        """A row of somebody else's fabric is as missing as one that does not exist."""
+        return get_object_or_404(
+            self.actor.visible(rows if isinstance(rows, QuerySet) else rows._default_manager.all()), pk=pk
+        )
+
+    @cached_property
+    def object(self) -> Any:
+        """The row that the URL's `pk` names."""
+        return get_object_or_404(self.get_queryset(), pk=self.kwargs["pk"])
+
+    def crumbs(self) -> Crumbs:
+        """The label and address of each page above this one."""
+        return []
+
+
+class DetailPage(Page, TemplateView):
+    """The template gets the row as `object` and under its model's name."""
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        row = self.object
+        return super().get_context_data(object=row, **{row._meta.model_name: row}, **context)
+
+
+class TablePage(Page, SingleTableMixin, FilterView):
+    """Declare `queryset`, `table_class` and `filterset_class`. Sort, filters and page are in the URL."""
+
+    template_name = "list.html"
+    table_pagination = {"per_page": 50}
+    # The filters that get a box, in order. The others still work in the URL.
+    shown_filters: tuple[str, ...] = ()
+    empty_text = "Nothing here yet."
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        form = self.filterset.form
+        used = [name for name in form.fields if self.request.GET.get(name)]
+        context["filter_fields"] = [form[name] for name in dict.fromkeys([*self.shown_filters, *used])]
+        context["filtered"] = bool(used)
+        filled: dict[str, Any] = super().get_context_data(**context)
+        return filled
+
+    def get_table_kwargs(self) -> dict[str, Any]:
+        filtered = any(self.request.GET.get(name) for name in self.filterset.filters)
+        return {"empty_text": "Nothing matches these filters." if filtered else self.empty_text}
+
+
+class FormPage(Page, FormView[Any]):
+    """A form whose values go to an action. What the action refuses is shown on the field concerned."""
+
+    template_name = "form.html"
+    submit_label = "Save"
+    intro = ""
+
+    def authorise(self) -> None:
+        """Raise PermissionDenied if the actor could never submit this form."""
+
+    def perform(self, form: Any) -> str | HttpResponse:
+        """Call the action, and return the address to go to."""
+        raise NotImplementedError
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        self.authorise()
+        return super().dispatch(request, *args, **kwargs)
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        try:
+            outcome = self.perform(form)
+        except ValidationError as error:
+            add_errors(form, error)
+        except Conflict as error:
+            form.add_error(None, str(error))
+        else:
+            return redirect(outcome) if isinstance(outcome, str) else outcome
+        # The action may have altered the row in memory before it was refused.
+        vars(self).pop("object", None)
+        return self.form_invalid(form)
+
+
+class ActionPage(Page):
+    """A button's target. What the action refuses becomes a message on the page that `back` names."""
+
+    http_method_names = ["post"]
+
+    def perform(self) -> str | None:
+        """Call the action. Return an address to go somewhere other than `back`."""
+        raise NotImplementedError
+
+    def back(self) -> str:
+        return str(self.object.get_absolute_url())
+
+    def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        back = self.back()
+        try:
+            return redirect(self.perform() or back)
+        except ValidationError as error:
+            messages.error(request, " ".join(error.messages))
+        except Conflict as error:
+            messages.error(request, str(error))
+        return redirect(back)

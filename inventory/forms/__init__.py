@@ -1,0 +1,3 @@
+from inventory.forms.profiles import ProfileForm
+
+__all__ = ["ProfileForm"]
