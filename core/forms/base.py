@@ -21,7 +21,7 @@ def add_errors(form: forms.BaseForm, error: ValidationError) -> None:
     for path, messages in by_path.items():
         parts = getattr(form, "field_path", str)(path).split(".")
         nearest = ("_".join(parts[:length]) for length in range(len(parts), 0, -1))
-        form.add_error(next((name for name in nearest if name in form.fields), None), messages)  # type: ignore[arg-type]
+        form.add_error(next((name for name in nearest if name in form.fields), None), messages)
 
 
 def fields_of(model: Any, *names: str, **options: Any) -> dict[str, forms.Field]:

@@ -53,7 +53,7 @@ class ProfileForm(RowsForm):
     watchdog = forms.BooleanField(
         label="PFC watchdog",
         required=False,
-        help_text="Lets a switch drop a queue that stays paused, so that one stuck host cannot freeze the rest.",
+        help_text="Lets a switch drop a queue that stays paused, so that a stuck host cannot halt others.",
     )
     ecn = forms.BooleanField(
         label="Use ECN",
@@ -82,7 +82,7 @@ class ProfileForm(RowsForm):
 
     def __init__(self, *args: Any, profile: Profile | None = None, **options: Any) -> None:
         super().__init__(*args, **options)
-        document = profile.model_dump(mode="json") if profile else {"mtu": 9000}
+        document: dict[str, Any] = profile.model_dump(mode="json") if profile else {"mtu": 9000}
         ecn = document.pop("ecn", None) or {}
         ecn_fields = {f"ecn_{name}": value for name, value in ecn.items()}
         self.initial = document | ecn_fields | {"ecn": bool(ecn)} | dict(self.initial)

@@ -14,7 +14,7 @@ class RowsForm(forms.Form):
         self._kept: list[int] = []
         self.fields[name] = forms.CharField(required=False, disabled=True)
         for index, values in enumerate(self.initial.pop(name, ())):
-            self.initial |= {f"{name}_{index}_{column}": value for column, value in values.items()}
+            self.initial.update({f"{name}_{index}_{column}": value for column, value in values.items()})
         for index in range(count):
             for column, field in make().items():
                 field.required = False
