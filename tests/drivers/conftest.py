@@ -4,7 +4,7 @@ import pytest
 
 from drivers.access import Access, Reply
 from drivers.registry import DRIVERS
-from drivers.transports import ssh, winrm
+from drivers.transports.identity import presented_identity
 from lab.clock import ManualClock
 from lab.lab import Lab
 
@@ -25,11 +25,6 @@ def access_to():
     """How to reach a lab device, pinned to what it presents. Keywords replace fields."""
 
     def access_to(device, **changes):
-        pin = ""
-        if device.protocol == "ssh":
-            pin = ssh.presented_key(device.host, device.port, legacy_algorithms=device.legacy_ssh)
-        elif device.protocol == "winrm_https":
-            pin = winrm.presented_certificate(device.host, device.port, timeout=10)
         access = Access(
             protocol=device.protocol,
             host=device.host,
@@ -37,10 +32,9 @@ def access_to():
             username=device.username,
             password=device.password,
             second_secret=device.password,
-            pin=pin,
             legacy_algorithms=device.legacy_ssh,
         )
-        return replace(access, **changes)
+        return replace(access, **{"pin": presented_identity(access), **changes})
 
     return access_to
 

@@ -1,8 +1,10 @@
+import asyncio
+import os
 import re
 import socket
 import subprocess
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 
 import asyncssh
 import pytest
@@ -14,6 +16,7 @@ from drivers.transports.ssh_cli import CliChannel, Dialect
 from drivers.transports.ssh_exec import ExecChannel
 from lab.platforms.nxos import DEVICE as Nexus
 from lab.session import Result, Session
+from lab.ssh import SshServer
 
 UNPAGED = Dialect(setup=("terminal length 0",))
 
@@ -58,6 +61,59 @@ class ShellHost(Nexus):
             script, "read", lambda: subprocess.run(["sh", "-s"], input=script, capture_output=True, text=True)
         )
         return Result(done.stdout, stderr=done.stderr, status=done.returncode)
+
+
+# What sudo does with -S, -p and -n, noting each password that it is given.
+SUDO = """#!/bin/sh
+[ "$1" = -n ] && { shift; exec "$@"; }
+prompt=$3; shift 3
+[ -e "$0.nopasswd" ] && exec "$@"
+for try in 1 2 3; do
+    printf %s "$prompt" >&2
+    read -r given || exit 1
+    echo "$given" >>"$0.tried"
+    [ "$given" = right ] && exec "$@"
+    echo "Sorry, try again." >&2
+done
+exit 1
+"""
+
+
+class ProcessServer(SshServer):
+    """Gives each command a real process, whose input and output flow while it runs."""
+
+    async def _execute(self, process, command, account):
+        pipe = subprocess.PIPE
+        child = await asyncio.create_subprocess_shell(
+            command, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT
+        )
+
+        async def feed():
+            with closing(child.stdin), suppress(asyncssh.Error):
+                while typed := await process.stdin.read(4096):
+                    child.stdin.write(typed.encode())
+
+        feeding = asyncio.create_task(feed())
+        while said := await child.stdout.read(4096):
+            process.stdout.write(said.decode())
+        process.exit(await child.wait())
+        await feeding
+
+
+class SudoHost(Nexus):
+    async def serve(self, listener, identity):
+        server = ProcessServer(self)
+        await server.start(listener, identity)
+        return server
+
+
+@pytest.fixture
+def sudo(tmp_path, monkeypatch):
+    (tmp_path / "sudo").write_text(SUDO)
+    (tmp_path / "sudo").chmod(0o700)
+    (tmp_path / "sudo.tried").touch()
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    return tmp_path / "sudo"
 
 
 @pytest.fixture
@@ -176,6 +232,25 @@ def test_a_script_gives_its_output_and_status(lab, access_to):
         with pytest.raises(PermissionDenied, match="may not use sudo"):
             channel.run("true", sudo=True)
         assert channel.run("true") == ("", 0)
+
+
+@pytest.mark.parametrize(("asks", "tried"), [(True, "right\n"), (False, "")])
+def test_the_sudo_secret_is_sent_only_when_asked_for(lab, access_to, sudo, asks, tried):
+    if not asks:
+        sudo.with_suffix(".nopasswd").touch()
+    access = access_to(lab.add(SudoHost, "h1"), second_secret="right")
+    with closing(ExecChannel(access, sudo=True)) as channel:
+        assert channel.run("echo ran; exit 0") == ("ran\n", 0)
+    assert sudo.with_suffix(".tried").read_text() == tried
+
+
+def test_a_wrong_sudo_secret_is_tried_once(lab, access_to, sudo):
+    access = access_to(lab.add(SudoHost, "h1"), second_secret="wrong")
+    with closing(ExecChannel(access, sudo=True)) as channel:
+        for _ in range(2):
+            with pytest.raises(PermissionDenied, match="refused the stored secret"):
+                channel.run("echo ran")
+    assert sudo.with_suffix(".tried").read_text() == "wrong\n"
 
 
 @pytest.mark.parametrize("fault", ["hang", "drop"])

@@ -46,18 +46,13 @@ class NxosDraft(Draft):
     def with_members(self, ports: Iterable[str]) -> list[str]:
         return [name for port in ports for name in (port, *self._members.get(port, ()))]
 
-    def change(
-        self,
-        mode: Mode,
-        do: str,
-        undo: str,
-        impact: Impact = Impact.NONE,
-        evidence: Evidence = Evidence.DOCUMENTATION,
-    ) -> None:
+    def change(self, mode: Mode, do: str, undo: str, impact: Impact = Impact.NONE) -> None:
         edit = Edit(
             enter=mode, do=(sendable_line(do),), undo=(sendable_line(undo),), leave=("exit",) * len(mode)
         )
-        self.edit(edit, impact, evidence)
+        # Cisco documents this form for the Nexus 5000. For the 3100 it is assumed.
+        assumed = "pause no-drop pfc-cos" in do
+        self.edit(edit, impact, Evidence.UNCONFIRMED if assumed else Evidence.DOCUMENTATION)
 
     def put(self, mode: Mode, lines: Lines, key: str, line: str | None, impact: Impact) -> None:
         """Make `line` the one for a setting, or with None remove it. `lines` are those now in the mode."""
@@ -68,6 +63,11 @@ class NxosDraft(Draft):
     def create(self, mode: Mode, line: str, undo: str, impact: Impact = Impact.NONE) -> None:
         """For a line that makes something by entering its mode."""
         self.edit(Edit(enter=mode, do=(line, "exit"), undo=(undo,), leave=("exit",) * len(mode)), impact)
+
+    def attach_to_system(self, slot: str, name: str) -> None:
+        """Built-in policies cannot be attached by name. They come back when ours is taken off."""
+        line = f"service-policy type {slot} {name}"
+        self.change(("system qos",), line, f"no {line}", Impact.SWITCH_WIDE)
 
     def policy(self, kind: PolicyType, name: str) -> Mode:
         """The mode of a policy, which is made if it is missing."""

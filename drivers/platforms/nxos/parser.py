@@ -18,7 +18,7 @@ from lossless.wording import ranges
 
 ALL_VLANS = "1-4094"
 MAX_RANGE_EXPANSION = 1_000_000
-# Set on an interface with a line that could not be understood. Its settings are then unknown.
+# Set on a block with a line that could not be understood. Its value is the lines' opening words.
 UNREADABLE = "unreadable"
 
 
@@ -52,11 +52,12 @@ _POLICY_SLOTS = {
     slot: (f"service-policy type {slot}", r" \S+(?: no-stats)?")
     for slot in ("qos input", "queuing input", "queuing output", "network-qos")
 }
-_WATCHDOG = {"watchdog": ("priority-flow-control watch-dog-interval", " (?:on|off).*")}
+_WATCHDOG = {"watchdog": ("priority-flow-control watch-dog-interval", " .+")}
 _SYSTEM_KEYS = _Keys(_POLICY_SLOTS)
 _GLOBAL_KEYS = _Keys(
     {
         **_WATCHDOG,
+        "pfc override": ("priority-flow-control override-interface mode off", ""),
         "lldp": ("feature lldp", ""),
         "jumbomtu": ("system jumbomtu", _NUMBER),
         "tag native": ("vlan dot1[qQ] tag native", ".*"),
@@ -173,9 +174,10 @@ class Parser:
         flat = len({line.indent for line in lines}) == 1
         for indent, line in lines:
             try:
-                self._take(line, nested=indent > margin, flat=flat)
+                command = line if line.startswith("description ") else line.partition(" ! ")[0]
+                self._take(command, nested=indent > margin, flat=flat)
             except ValueError as error:
-                self._give_up_on_block(str(error))
+                self._give_up_on(line, str(error))
 
     def finish(self) -> None:
         config = self.config
@@ -183,7 +185,7 @@ class Parser:
             config.interfaces.setdefault(lag, {})
         for name, lines in config.interfaces.items():
             if "profile" in lines:
-                inherited = self._profiles.get(lines["profile"].split()[-1], {UNREADABLE: ""})
+                inherited = self._profiles.get(lines["profile"].split()[-1], {UNREADABLE: "other"})
                 config.interfaces[name] = inherited | lines
         config.management_vlans |= {
             vlan for vlan in self._named_management if "address" in config.interfaces.get(f"Vlan{vlan}", {})
@@ -305,10 +307,12 @@ class Parser:
         elif self._entry:
             _ENTRY_KEYS.store(self._entry.lines, line)
 
-    def _give_up_on_block(self, reason: str) -> None:
+    def _give_up_on(self, line: str, reason: str) -> None:
         self.problems.append(f"could not be read at {self._header[:80] or 'the top level'!r}: {reason}")
         for name in self.open_interfaces:
-            self.config.interfaces[name][UNREADABLE] = ""
+            lines = self.config.interfaces[name]
+            keyword = line.split()[0] if line.startswith(("mtu", "switchport")) else "other"
+            lines[UNREADABLE] = " ".join(sorted({keyword, *lines.get(UNREADABLE, "").split()}))
         if self._entry:
             self._entry.lines[UNREADABLE] = ""
         elif self._header.startswith("system qos"):

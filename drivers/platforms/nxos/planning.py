@@ -5,16 +5,20 @@ from collections.abc import Mapping
 from pydantic import ValidationError
 
 from drivers.drafting import Refusal
-from drivers.platforms.nxos import cli, plan_policies, plan_ports
+from drivers.platforms.nxos import cli, plan_ports
 from drivers.platforms.nxos.draft import NxosDraft
 from drivers.platforms.nxos.model import Config
 from drivers.platforms.nxos.names import is_data_port
 from drivers.platforms.nxos.parser import UNREADABLE
 from drivers.platforms.nxos.placement import Placement, place, priorities_in
+from drivers.platforms.nxos.plan_classification import plan_classification
+from drivers.platforms.nxos.plan_network_qos import plan_network_qos
+from drivers.platforms.nxos.plan_queuing import plan_queuing
 from drivers.platforms.nxos.settings import pfc_mode
 from lossless.compare import compare, differing
 from lossless.state import State
 from lossless.steps import DevicePlan, Edit, Limit, Step
+from lossless.values import known
 from lossless.wanted import Wanted
 
 
@@ -24,7 +28,8 @@ def plan(state: State, wanted: Mapping[str, Wanted]) -> DevicePlan:
     try:
         config = _model(state)
         draft = NxosDraft(config, state.port_by_name, _by_interface(config, wanted))
-        placement = _draft_steps(draft) if _needs_work(draft, wanted) else None
+        unfinished = _has_unfinished_shares(state, wanted)
+        placement = _draft_steps(draft, unfinished) if unfinished or _needs_work(draft, wanted) else None
     except Refusal as refusal:
         return DevicePlan(refusals=(str(refusal),))
     steps = draft.steps
@@ -75,12 +80,26 @@ def _needs_work(draft: NxosDraft, wanted: Mapping[str, Wanted]) -> bool:
     )
 
 
-def _draft_steps(draft: NxosDraft) -> Placement:
+def _has_unfinished_shares(state: State, wanted: Mapping[str, Wanted]) -> bool:
+    """An interrupted change can leave the wanted shares right and the default class yet to grow.
+
+    A table that totals less than 100 and was saved that way is somebody's choice, and stays.
+    """
+    for port in state.ports:
+        shares, queues = known(port.as_configured.ets_percent), known(port.as_configured.queue_map)
+        if port.name in wanted and wanted[port.name].ets_percent and shares and queues:
+            total = sum({queues[priority]: share for priority, share in shares.items()}.values())
+            if total < 100 and shares != port.after_reboot.ets_percent:
+                return True
+    return False
+
+
+def _draft_steps(draft: NxosDraft, unfinished_shares: bool) -> Placement:
     placement = place(draft)
     plan_ports.plan_vlans(draft)
-    plan_policies.plan_network_qos(draft, placement)
-    plan_policies.plan_queuing(draft, placement)
-    to_attach = plan_policies.plan_classification(draft, placement)
+    plan_network_qos(draft, placement)
+    plan_queuing(draft, placement, refill=unfinished_shares)
+    to_attach = plan_classification(draft, placement)
     plan_ports.plan_watchdog(draft)
     for port in draft.ports:
         if port in draft.wanted:
@@ -115,6 +134,8 @@ def _limits(draft: NxosDraft, wanted: Mapping[str, Wanted], placement: Placement
 def _why_not(config: Config, setting: str, wanted: Wanted, placement: Placement) -> str:
     if setting == "ecn" and config.family == "self_named":
         return "Dropless does not set ECN thresholds on switches with self-named classes. Set them by hand."
+    if setting == "pfc_priorities" and "pfc override" in config.lines:
+        return "`priority-flow-control override-interface mode off` keeps PFC off on every port. Remove it."
     if setting == "watchdog" and not plan_ports.can_watch(config):
         return f"Dropless does not turn on the PFC watchdog on NX-OS {config.version}. It needs release 7."
     if setting in ("tagged_vlans", "untagged_vlan"):

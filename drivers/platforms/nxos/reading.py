@@ -41,7 +41,7 @@ def inspect(text: str) -> State:
     if _WHOLE_LISTING.search(text) and not _LAST_SECTION.search(text):
         problems.insert(0, f"`{RUNNING}` was cut short, so later ports and lines are missing.")
         for name in parser.open_interfaces:
-            config.interfaces[name][UNREADABLE] = ""
+            config.interfaces[name][UNREADABLE] = "other"
     config.family = config.family or _usual_family(config)
     return _configured_state(config).replace(saved_known=False, problems=tuple(problems[:_MAX_PROBLEMS]))
 

@@ -73,7 +73,8 @@ class Resolver:
 
     def _resolve(self, lines: Lines, *, routed: bool, negotiated: bool | None) -> Settings:
         config = self._config
-        if UNREADABLE in lines:
+        unread = lines.get(UNREADABLE, "").split()
+        if "other" in unread:
             return Settings()
         policies = (config.attached("qos input", lines), config.attached("queuing output", lines))
         if policies not in self._by_policies:
@@ -82,11 +83,14 @@ class Resolver:
         mode = pfc_mode(lines)
         pause = _PAUSE[pauses(lines, "receive"), pauses(lines, "send")]
         # Where both are configured, the switch runs link-level pause and not PFC.
-        running = pause == "off" and (negotiated if mode == "auto" else mode == "on")
-        tagged, untagged = ((), 0) if routed else self._vlans(lines)
+        possible = pause == "off" and "pfc override" not in config.lines
+        running = possible and (negotiated if mode == "auto" else mode == "on")
+        tagged, untagged = (
+            (None, None) if "switchport" in unread else ((), 0) if routed else self._vlans(lines)
+        )
         return Settings(
             **shared,
-            mtu=self._mtu(lines, routed=routed),
+            mtu=None if "mtu" in unread else self._mtu(lines, routed=routed),
             tagged_vlans=tagged,
             untagged_vlan=untagged,
             pfc_priorities=()

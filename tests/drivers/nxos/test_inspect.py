@@ -25,6 +25,13 @@ def port_in(text, name="Ethernet1/1", head=HEAD):
         pytest.param(ATTACHED, ["priority-flow-control mode on"], (3,), id="on"),
         pytest.param(ATTACHED, ["priority-flow-control mode off"], (), id="off"),
         pytest.param(ATTACHED, [], None, id="auto"),
+        pytest.param(ATTACHED, ["priority-flow-control mode on ! forced"], (3,), id="comment"),
+        pytest.param(
+            f"{ATTACHED}priority-flow-control override-interface mode off\n",
+            ["priority-flow-control mode on"],
+            (),
+            id="overridden",
+        ),
         pytest.param(
             ATTACHED, ["priority-flow-control mode on", "no priority-flow-control mode on"], None, id="undone"
         ),
@@ -156,12 +163,19 @@ def test_a_configuration_pasted_without_its_indentation_reads_the_same(margin):
 
 
 @pytest.mark.parametrize(
-    "line", ["mtu jumbo", "switchport trunk allowed vlan 1-9999", "switchport access vlan 0"]
+    ("line", "unknown"),
+    [
+        ("mtu jumbo", ["mtu"]),
+        ("switchport trunk allowed vlan 1-9999", ["tagged_vlans"]),
+        ("switchport access vlan 0", ["tagged_vlans"]),
+        ("priority-flow-control mode maybe", ["mtu", "tagged_vlans", "pause"]),
+    ],
 )
-def test_an_unfamiliar_line_makes_its_port_unknown(line):
+def test_an_unfamiliar_line_makes_what_it_may_set_unknown(line, unknown):
     state = DRIVER.inspect(f"{HEAD}interface Ethernet1/1\n  {line}\ninterface Ethernet1/2\n")
-    assert (state.ports[0].in_force, state.ports[1].in_force.mtu) == (Settings(), 1500)
-    assert ["interface Ethernet1/1" in problem for problem in state.problems] == [True]
+    odd, plain = (port.in_force for port in state.ports)
+    assert [name for name in ("mtu", "tagged_vlans", "pause") if getattr(odd, name) is None] == unknown
+    assert (plain.mtu, ["interface Ethernet1/1" in problem for problem in state.problems]) == (1500, [True])
 
 
 def test_a_listing_cut_short_says_so_and_leaves_its_last_port_unknown():

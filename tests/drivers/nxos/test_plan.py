@@ -81,6 +81,14 @@ def test_shares_shrink_before_others_grow(lossless, plan_for):
     ]
 
 
+def test_a_change_interrupted_before_the_default_class_grew_is_finished(lossless, connect):
+    connection, wanted = connect(lossless), {ONE: S2D.replace(ets_percent={3: 40, 7: 2})}
+    step, _ = DRIVER.plan(connection.read(), wanted).steps
+    connection.run(step, [0])
+    rest, _ = DRIVER.plan(connection.read(), wanted).steps
+    assert [edit.do for edit in rest.edits] == [("bandwidth remaining percent 58",)]
+
+
 def test_a_class_that_holds_other_traffic_too_is_left_alone(switch, connect):
     switch.configure(
         *(
