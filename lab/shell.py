@@ -17,7 +17,12 @@ _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 
 
 def run_on(
-    device: LabDevice, script: str, machine: Callable[[bool], Machine], variables: Mapping[str, str], *, may_write: bool = True
+    device: LabDevice,
+    script: str,
+    machine: Callable[[bool], Machine],
+    variables: Mapping[str, str],
+    *,
+    may_write: bool = True,
 ) -> Result:
     """Run a script as one recorded command: a write if it tries to change anything, else a read.
 

@@ -137,7 +137,9 @@ def _powered_on(host: Host, top: str, *, blind: bool) -> Host:
 
 def _link_lines(host: Host, top: str, vlans: Collection[int]) -> Iterator[str]:
     yield commands.mtu(top, host.links[top].mtu)
-    owned = {name: link for name, link in host.vlans(top).items() if link.vlan in vlans and not link.management}
+    owned = {
+        name: link for name, link in host.vlans(top).items() if link.vlan in vlans and not link.management
+    }
     if owned and host.links[top].up:
         yield f"ip link set dev {top} up"
     for name, link in sorted(owned.items()):

@@ -77,7 +77,9 @@ def read_rdma(sections: Sections, sysfs: Mapping[str, str]) -> list[Rdma] | None
         return []
 
     def parse(links: Any) -> list[Rdma]:
-        ports = (Rdma(device=each["ifname"], port=each["port"], netdev=each.get("netdev", "")) for each in links)
+        ports = (
+            Rdma(device=each["ifname"], port=each["port"], netdev=each.get("netdev", "")) for each in links
+        )
         ethernet = [each for each in ports if sysfs.get(f"{_port_folder(each)}/link_layer") == "Ethernet"]
         return [_with_defaults(each, sysfs) for each in ethernet if each.netdev]
 

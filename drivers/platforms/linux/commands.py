@@ -65,7 +65,9 @@ def trust_dscp(port: str) -> str:
 
 
 def trust_pcp(port: str, nic: Nic) -> str:
-    return f"mlnx_qos -i {port} --trust pcp" if nic.tool == "mlnx_qos" else f"dcb app flush dev {port} dscp-prio"
+    return (
+        f"mlnx_qos -i {port} --trust pcp" if nic.tool == "mlnx_qos" else f"dcb app flush dev {port} dscp-prio"
+    )
 
 
 def map_dscp(port: str, nic: Nic, entries: Mapping[int, int]) -> list[str]:

@@ -43,8 +43,12 @@ class LinuxDriver(Driver):
 
     def recognises(self, channel: Channel) -> bool:
         # Without sudo, so that a missing right is not mistaken for another platform or the reverse.
-        reply = channel.run(_IDENTIFY, sudo=False) if isinstance(channel, ExecChannel) else channel.run(_IDENTIFY)
-        return bool(re.search(r"^Linux [0-9]", reply.text, re.MULTILINE)) and not _SWITCH_SYSTEMS.search(reply.text)
+        reply = (
+            channel.run(_IDENTIFY, sudo=False) if isinstance(channel, ExecChannel) else channel.run(_IDENTIFY)
+        )
+        return bool(re.search(r"^Linux [0-9]", reply.text, re.MULTILINE)) and not _SWITCH_SYSTEMS.search(
+            reply.text
+        )
 
     def read(self, channel: Channel) -> State:
         return reading.read(channel)

@@ -22,7 +22,9 @@ def storage_health(sections: Sections, sysfs: Mapping[str, str]) -> Reading[Stor
     paths = _nvme_paths(sysfs)
     sessions = [state for path, state in sysfs.items() if path.startswith("/sys/class/iscsi_session/")]
     if sessions:
-        maps = {} if sections[MULTIPATH].status == NOT_INSTALLED else sections.parse(MULTIPATH, parse_multipath)
+        maps = (
+            {} if sections[MULTIPATH].status == NOT_INSTALLED else sections.parse(MULTIPATH, parse_multipath)
+        )
         if maps is None:
             return None
         paths |= {"iSCSI sessions": [state == "LOGGED_IN" for state in sessions], **maps}
@@ -50,7 +52,11 @@ def parse_multipath(text: str) -> Paths:
 def _nvme_paths(sysfs: Mapping[str, str]) -> Paths:
     paths = defaultdict(list)
     for path, transport in sysfs.items():
-        if path.startswith("/sys/class/nvme/") and path.endswith("/transport") and transport in ("rdma", "tcp"):
+        if (
+            path.startswith("/sys/class/nvme/")
+            and path.endswith("/transport")
+            and transport in ("rdma", "tcp")
+        ):
             folder = path.removesuffix("/transport")
             subsystem = sysfs.get(f"{folder}/subsysnqn", folder)
             if subsystem != _DISCOVERY and sysfs.get(f"{folder}/cntrltype") != "discovery":

@@ -48,7 +48,11 @@ def inspect(text: str) -> State:
     if not ports:
         raise UnreadableOutput(problems[0] if problems else "The file holds no mlnx_qos output.")
     return State(
-        platform=PLATFORM, role="host", ports=tuple(ports.values()), saved_known=False, problems=tuple(problems)
+        platform=PLATFORM,
+        role="host",
+        ports=tuple(ports.values()),
+        saved_known=False,
+        problems=tuple(problems),
     )
 
 
@@ -129,8 +133,7 @@ def _ets(lines: Sequence[str]) -> Ets | None:
             current = int(row[1])
             algorithms[current], shares[current] = row[2], int(row[3] or 0)
         elif (member := _MEMBER.fullmatch(line)) and current is not None:
-            if classes.setdefault(int(member[1]), current) != current:
-                return None
+            classes[int(member[1])] = current
     if len(classes) != 8:
         return None
     ordered = [classes[priority] for priority in PRIORITIES]

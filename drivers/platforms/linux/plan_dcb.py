@@ -63,7 +63,9 @@ class NicPlanner:
         elif self._wanted.trust == "dscp":
             # With dcb there is no such command: the first entry switches the trust.
             if not entries and nic.tool == "mlnx_qos":
-                self._change(commands.trust_dscp(port), commands.trust_pcp(port, nic), impact=Impact.BRIEF_LOSS)
+                self._change(
+                    commands.trust_dscp(port), commands.trust_pcp(port, nic), impact=Impact.BRIEF_LOSS
+                )
             for dscp, priority in sorted((self._wanted.dscp_map or {}).items()):
                 self._map(dscp, priority)
             cnp_dscp, cnp_priority = self._wanted.cnp_dscp, self._wanted.cnp_priority
@@ -117,7 +119,9 @@ class NicPlanner:
         # Without PFC to take its place, a port must not lose the flow control that it has.
         stranded = self._wanted.pfc_priorities and known(self._nic.pfc) is None
         if old and old != new and not stranded:
-            self._change(commands.pause(self._port, new), commands.pause(self._port, old), impact=Impact.LINK_FLAP)
+            self._change(
+                commands.pause(self._port, new), commands.pause(self._port, old), impact=Impact.LINK_FLAP
+            )
 
 
 def _ets_table(wanted: dict[int, int], current: Settings, cnp_priority: int | None) -> Ets:

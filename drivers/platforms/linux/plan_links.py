@@ -53,7 +53,9 @@ def plan_egress(draft: HostDraft, top: str, wanted: Wanted) -> None:
     for name, link in _owned_vlans(host, top, wanted).items():
         old = {key: link.egress.get(key, 0) for key in EGRESS_KEYS if link.egress.get(key, 0) != priority}
         if old:
-            draft.change(commands.egress_map(name, dict.fromkeys(old, priority)), commands.egress_map(name, old))
+            draft.change(
+                commands.egress_map(name, dict.fromkeys(old, priority)), commands.egress_map(name, old)
+            )
 
 
 def _owned_vlans(host: Host, top: str, wanted: Wanted) -> dict[str, Link]:

@@ -14,7 +14,9 @@ from lossless.state import State
 from lossless.steps import DevicePlan, Evidence, Step
 from lossless.wanted import Wanted
 
-_NO_ECN = "This driver has no ECN settings. NVIDIA's mlx5 driver has; the in-box one runs the card's defaults."
+_NO_ECN = (
+    "This driver has no ECN settings. NVIDIA's mlx5 driver has; the in-box one runs the card's defaults."
+)
 _NO_DSCP = "The adapter cannot classify by DSCP. Use 802.1p marking on a tagged VLAN."
 _ELSEWHERE = "The port's addresses are not on the network's VLAN, or are on VLANs that disagree."
 _REASONS = {

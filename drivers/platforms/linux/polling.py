@@ -63,7 +63,9 @@ def poll(channel: Channel, state: State) -> Counters:
         each.netdev: f"/sys/class/infiniband/{each.device}/ports/{each.port}" for each in host.rdma or ()
     }
     # Each file is a query to the firmware, so only those in use are read.
-    paths = [f"{folder}/{file}" for folder in folders.values() for _, files in _RDMA.values() for file in files]
+    paths = [
+        f"{folder}/{file}" for folder in folders.values() for _, files in _RDMA.values() for file in files
+    ]
     commands = {port: ["ethtool", "-S", port] for port in host.nics}
     lines = [f"run {_UPTIME}", *(f"run {shlex.join(command)}" for command in commands.values())]
     lines += [f"section rdma grep -Hs . {shlex.join(paths)}"] if paths else []

@@ -61,7 +61,7 @@ for path in {boot.unit_path("*")}; do
   [ -e "$path" ] && run cat "$path" && run systemctl is-enabled "${{path##*/}}"
 done
 section systemd [ -d /run/systemd/system ]
-section hooks grep -rlsE '^[^#]*(mlnx_qos|dcb (pfc|ets|app|dcbx) |roce_tos|roce_mode|tc/1/traffic_class|pfctx)' \\
+section hooks grep -rlsE '^[^#]*(mlnx_qos|dcb (pfc|ets|app|dcbx) |roce_(tos|mode)|/traffic_class|pfctx)' \\
   /etc/rc.local /etc/rc.d /etc/network /etc/networkd-dispatcher /etc/NetworkManager/dispatcher.d \\
   /etc/systemd/system /etc/udev/rules.d /etc/modprobe.d /etc/cron.d /etc/infiniband /usr/local/sbin"""
 
@@ -108,7 +108,7 @@ def _host(
     adapters: Mapping[str, Adapter | None],
 ) -> Host:
     nics = {
-        name: cards.read_nic(sections, sysfs, name, adapter and adapter.driver)
+        name: cards.read_nic(sections, sysfs, name, adapter.driver if adapter else None)
         for name, adapter in adapters.items()
         if interfaces[name].link_type == "ether"
     }
@@ -184,7 +184,7 @@ def _ports(
             enabled=interface.link.up,
             link_up=interface.carrier,
             speed_mbps=whole_number(sysfs.get(f"/sys/class/net/{name}/speed")),
-            adapter=adapter and adapter.name,
+            adapter=adapter.name if adapter else None,
             addresses=addresses_of(interfaces, name),
             neighbours=tuple(neighbours.get(name, ())),
         )

@@ -27,7 +27,7 @@ def replay(host: Host, line: str) -> None:
             case ["ethtool", "-A", port, *flags]:
                 nic = host.nics[port]
                 nic.pause = _PAUSE_BY_FLAGS[" ".join(flags)]
-                if nic.pause != "off" and known(nic.pfc):
+                if nic.pause != "off" and isinstance(nic.pfc, tuple):
                     nic.pfc = ()
             case ["mlnx_qos", "-i", port, *args]:
                 _mlnx_qos(host.nics[port], args)
@@ -96,7 +96,7 @@ def _dcb(nic: Nic, args: list[str]) -> None:
 
 def _set_pfc(nic: Nic, priorities: Iterable[int]) -> None:
     nic.pfc = tuple(priorities)
-    if nic.pfc and known(nic.pause):
+    if nic.pfc and nic.pause in PAUSE_FLAGS:
         nic.pause = "off"
 
 
