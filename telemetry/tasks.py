@@ -1,8 +1,13 @@
-from core import jobs
+from core import background, jobs
 from core.leases import Holder
 from core.models import Job
+from inventory.models import Fabric
+from telemetry import evaluator
+
+background.every(2)(evaluator.request_due)
 
 
 @jobs.handler("evaluate")
-def evaluate(job: Job, _: Holder) -> None:
-    """Replaced by the findings evaluator."""
+def evaluate(job: Job, holder: Holder) -> None:
+    if fabric := Fabric.objects.filter(pk=job.subject_id).first():
+        evaluator.evaluate(fabric, holder)

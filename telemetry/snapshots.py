@@ -1,0 +1,34 @@
+"""Adds the latest counters to a fabric's snapshot."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from inventory import snapshots
+from inventory.models import Fabric
+from lossless.snapshot import Activity, Snapshot
+from telemetry.models import Poll
+from telemetry.packing import columns_of, unpack
+
+
+def fresh_since(fabric: Fabric) -> datetime:
+    """A reading from before this moment no longer says what a port is doing."""
+    intervals = snapshots.STALE_AFTER_INTERVALS
+    return timezone.now() - timedelta(seconds=fabric.poll_interval_seconds * intervals)
+
+
+def fresh_polls(fabric: Fabric) -> dict[str, Poll]:
+    polls = Poll.objects.filter(device__fabric=fabric, at__gte=fresh_since(fabric)).select_related("device")
+    return {poll.device.name: poll for poll in polls}
+
+
+def snapshot_of(fabric: Fabric, polls: Iterable[Poll] | None = None) -> Snapshot:
+    activity = {}
+    for poll in fresh_polls(fabric).values() if polls is None else polls:
+        columns, row = columns_of(poll.layout), unpack(poll.data)
+        ports = {port: rises for port in columns.names if (rises := columns.of_port(port, row))}
+        if ports:
+            # Validating would copy every counter of the fabric, on every evaluation.
+            activity[poll.device.name] = Activity.model_construct(seconds=poll.seconds, ports=ports)  # type: ignore[arg-type]
+    return snapshots.snapshot_of(fabric).replace(activity=activity)
