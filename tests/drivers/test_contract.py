@@ -28,6 +28,7 @@ WRITABLE = [
 ]
 SEEDS = [*range(3), *(pytest.param(seed, marks=pytest.mark.full) for seed in range(3, 40))]
 DRAWS = 8
+FROM_PEER = ("pfc_priorities", "queue_map", "ets_percent", "strict_priorities")
 
 # Lab devices also start from these real configurations, which bring other chips and LAGs.
 REAL_STARTS = [
@@ -149,6 +150,10 @@ def mismatches(predicted, actual, view):
         for setting in Settings.model_fields
         for expected, found in [[getattr(getattr(each, view), setting) for each in (port, ports[port.name])]]
         if not same_value(setting, expected, found)
+        # A port that stays willing stores host-wide settings without running them, which no effect can say.
+        and not (
+            view == "as_configured" and setting in FROM_PEER and ports[port.name].in_force.willing is True
+        )
     ]
 
 
