@@ -20,7 +20,7 @@ from pypsrp.wsman import WSMan
 from spnego.exceptions import SpnegoError
 
 from drivers.access import Access, Reply
-from drivers.errors import DeviceError, NoReply, PermissionDenied, Unreachable
+from drivers.errors import DeviceError, IdentityError, LoginRejected, NoReply, PermissionDenied, Unreachable
 from drivers.transports.winrm_http import NtlmConnection, dial, fingerprint, seconds_until
 
 LARGEST_REPLY_BYTES = 4 << 20
@@ -137,6 +137,10 @@ class WinRmChannel:
             yield
         except TimeoutError as error:
             raise failure(f"WinRM on {host} did not answer within {seconds:g} s.") from error
+        except (LoginRejected, IdentityError):
+            # Even deleting the shell would be a second attempt, and those lock accounts.
+            self._shell.opened = False
+            raise
         except Unreachable as error:
             raise failure(str(error)) from error
         except WSManFaultError as error:

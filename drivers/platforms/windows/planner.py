@@ -37,6 +37,9 @@ class _Planner:
             raise Declined(f"The host has no port {absent[0]}. Discover it again.")
         self.wanted = dict(sorted(wanted.items()))
         self.needs = physical_needs(self.host, self.wanted)
+        for nic in (self.host.nics[name] for name in self.needs):
+            if isinstance(nic.qos, bool) and nic.store is None:
+                raise Declined(f"The DCB settings of {nic.name} could not be read. Enable it and read again.")
         # What adapters run that they were not told to, until a step is known to end it.
         told = in_force(self.host, {})
         self.observed = {

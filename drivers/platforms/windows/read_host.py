@@ -134,15 +134,12 @@ class _NicReader:
             paused = {row.priority: row.enabled for row in flags if row.interface_alias == name}
             listed = _classes(row for row in classes if row.interface_alias == name)
             if not bits or len(paused) != 8 or not listed:
-                if name or not report.problems:
-                    report.note(
-                        queries.FLOW_CONTROL, f"the DCB settings of {name or 'the host'} are incomplete"
-                    )
+                if not name and not report.problems:
+                    report.note(queries.FLOW_CONTROL, "the host's DCB settings are incomplete")
                 continue
             stores[name] = Store(
                 willing=bits[0],
                 pfc=tuple(priority for priority in range(8) if paused[priority]),
-                # The default class is the one whose name is in brackets, in whatever language.
                 classes=tuple(each for each in listed if not _is_default(each, listed)),
             )
         return stores
@@ -161,6 +158,7 @@ def _classes(rows: Iterable[queries.ClassRow]) -> list[TrafficClass]:
 
 
 def _is_default(candidate: TrafficClass, listed: list[TrafficClass]) -> bool:
+    """Should a language translate the default class's name, it is still the one in brackets."""
     if any(each.name == "[Default]" for each in listed):
         return candidate.name == "[Default]"
     return candidate.name.startswith("[") and candidate.name.endswith("]")

@@ -130,6 +130,8 @@ def _observed(host: Host, rows: dict[str, AdapterRow], report: Report) -> dict[s
             # Nobody can say what a willing port will be told once it has a link.
             observed[name] = dict.fromkeys(DCB_FIELDS) if told[name].willing else {}
             continue
+        if nic.store is None:
+            report.note(queries.ADAPTER_FLOW_CONTROL, f"the DCB settings of {name} are incomplete")
         seen = _operational(row)
         if None in seen.values():
             report.note(queries.QOS, f"{name} does not say what it runs")

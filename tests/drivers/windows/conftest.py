@@ -1,0 +1,59 @@
+import json
+
+import pytest
+
+from drivers.platforms.windows import DRIVER
+from drivers.platforms.windows.queries import READ_SCRIPT
+from lab.session import Account
+from lab.wire import Lossless, StoragePort
+from lossless.intent import Subnet
+from lossless.presets import PRESETS
+from lossless.wanted import wanted_for
+
+
+@pytest.fixture
+def add_host(lab):
+    """A host whose ports are "p1" and "p2" by default, cabled to a switch. With `ready`, it is lossless."""
+    switch = lab.add("nxos", "sw")
+    free = iter(switch.data_ports)
+
+    def add_host(name="h1", *, ready=False, kind="windows", ports=("p1", "p2"), **options):
+        host = lab.add(kind, name, ports=ports, **options)
+        for side, port in enumerate(ports):
+            far = next(free)
+            lab.cable(host, port, switch, far)
+            if ready:
+                address = f"10.0.{side}.{len(lab.devices)}/24"
+                storage = StoragePort(vlan=711 + side, address=address, lossless=Lossless(cluster_priority=7))
+                host.set_up_storage(port, storage)
+                switch.set_up_storage(far, storage)
+        return host
+
+    return add_host
+
+
+@pytest.fixture(scope="session")
+def want():
+    """What a preset asks of each port, on VLANs 711, 712 and so on. Keywords replace settings."""
+
+    def want(*ports, preset="s2d", **changes):
+        return {
+            port: wanted_for(PRESETS[preset], [Subnet(vlan=711 + side, tagged=True)], switch=False).replace(
+                **changes
+            )
+            for side, port in enumerate(ports)
+        }
+
+    return want
+
+
+@pytest.fixture
+def read_edited(replay):
+    """The state in a host's reply after `edit` has changed its sections."""
+
+    def read_edited(host, edit):
+        document = json.loads(host.run_script(READ_SCRIPT, Account(host.username))[1])
+        edit(document)
+        return DRIVER.read(replay(lambda *_, **__: json.dumps(document)))
+
+    return read_edited
