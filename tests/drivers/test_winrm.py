@@ -237,7 +237,8 @@ def test_proxies_in_the_environment_are_ignored(lab, host, open_channel, monkeyp
 
 def test_a_redirect_is_not_followed(lab):
     elsewhere = lab.add("windows", "h1", protocol="winrm_http")
-    redirect = f"HTTP/1.1 307 Moved\r\nLocation: http://127.0.0.1:{elsewhere.port}/wsman\r\nContent-Length: 0\r\n\r\n"
+    location = f"http://127.0.0.1:{elsewhere.port}/wsman"
+    redirect = f"HTTP/1.1 307 Moved\r\nLocation: {location}\r\nContent-Length: 0\r\n\r\n"
     with (
         plain_server(lambda to: to.sendall(redirect.encode())) as access,
         pytest.raises(Unreachable, match="307"),

@@ -179,7 +179,8 @@ def test_a_vnic_holds_the_vlan_and_its_member_the_rest(add_host, plan_for, want)
     assert [step.ports for step in steps[1:]] == [("p1", SMB1), ("p1", SMB1)]
     assert not any("VlanID" in line for line in lines(*steps))
     assert lines(steps[2]) == [
-        f"Set-NetAdapterAdvancedProperty -Name '{SMB1}' -RegistryKeyword '*JumboPacket' -RegistryValue '9014' -NoRestart",
+        f"Set-NetAdapterAdvancedProperty -Name '{SMB1}' -RegistryKeyword '*JumboPacket'"
+        " -RegistryValue '9014' -NoRestart",
         "Set-VMNetworkAdapterVlan -ManagementOS -VMNetworkAdapterName 'smb1' -Access -VlanId 711",
         f"Enable-NetAdapterRdma -Name '{SMB1}' -NoRestart",
         f"Restart-NetAdapter -Name '{SMB1}' -Confirm:$false",

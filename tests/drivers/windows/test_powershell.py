@@ -99,14 +99,15 @@ def stub(name, facts):
             about["type"]
             if TYPES.fullmatch(about["type"])
             else "switch"
-            if "Switch" in about["type"] and "Parameter" in about["type"]
+            if about["type"].endswith("SwitchParameter")
             else "object"
         )
         if attributes:
             declared.append(f"{''.join(attributes)}[{kind}]${parameter}")
     # The reference does not mark the default set, nor which parameter picks one of Hyper-V's.
     return f"""function global:{name} {{
-      [CmdletBinding(PositionalBinding=$false, DefaultParameterSetName='{default_set(sets)}')] param({", ".join(declared)})
+      [CmdletBinding(PositionalBinding=$false, DefaultParameterSetName='{default_set(sets)}')]
+      param({", ".join(declared)})
       Invoke-Stub {name} $PSBoundParameters
     }}"""
 

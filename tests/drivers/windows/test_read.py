@@ -298,6 +298,7 @@ def test_the_vlan_property_of_an_intel_e810_is_set_in_its_own_spelling(captures,
     (step,) = DRIVER.plan(state, want("Ethernet 4", preset="tcp", mtu=None)).steps
     assert [each.do for each in step.edits] == [
         (
-            "Set-NetAdapterAdvancedProperty -Name 'Ethernet 4' -RegistryKeyword 'VlanId' -RegistryValue '711' -NoRestart",
+            "Set-NetAdapterAdvancedProperty -Name 'Ethernet 4' -RegistryKeyword 'VlanId'"
+            " -RegistryValue '711' -NoRestart",
         )
     ]
