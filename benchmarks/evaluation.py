@@ -5,15 +5,17 @@ Each device has 32 ports on average, all of them members, cabled and counted.
 
 import time
 from collections.abc import Callable
+from statistics import median
 
 from lossless.checks import evaluate
 from lossless.paths import Reach
 from lossless.snapshot import Snapshot
+from lossless.snapshot_file import dump_snapshot, load_snapshot
 from tests.lossless.fabrics import Fabric, routed
 
 MOST_SECONDS = 3
 MOST_GROWTH = 12
-RUNS = 3
+RUNS = 5
 COUNTERS = {
     "rx_bytes": 9e10, "tx_bytes": 9e10, "rx_bytes.3": 8e10, "tx_bytes.3": 8e10, "rx_pause.3": 300,
     "tx_pause.3": 300, "ecn_marks.3": 90, "rx_drops.3": 0, "tx_drops.3": 0, "crc_errors": 0, "link_flaps": 0,
@@ -36,13 +38,13 @@ def build(devices: int) -> Fabric:
 
 
 def seconds(work: Callable[[], object]) -> float:
-    """The least processor time of a few runs, which other load on the machine hardly moves."""
+    """The median processor time of a few runs."""
     times = []
     for _ in range(RUNS):
         start = time.process_time()
         work()
         times.append(time.process_time() - start)
-    return min(times)
+    return median(times)
 
 
 def measure(label: str, snapshot: Snapshot) -> float:
@@ -54,15 +56,19 @@ def measure(label: str, snapshot: Snapshot) -> float:
     return checks
 
 
+def exported(devices: int, **settings: object) -> Snapshot:
+    """Written out and read back, so that it lies in memory as one read from a database does."""
+    fabric = build(devices)
+    for device, ports in fabric.ports.items():
+        for place in [f"{device} {port}" for port in ports]:
+            fabric.count(place, COUNTERS).set(place, **settings)
+    return load_snapshot(dump_snapshot(fabric.snapshot()))
+
+
 def main() -> int:
-    healthy = []
+    healthy = [measure("healthy", exported(devices)) for devices in (100, 1000)]
     for devices in (100, 1000):
-        fabric = build(devices)
-        places = [f"{device} {port}" for device, ports in fabric.ports.items() for port in ports]
-        for place in places:
-            fabric.count(place, COUNTERS)
-        healthy.append(measure("healthy", fabric.snapshot()))
-        measure("no PFC", fabric.set(*places, pfc_priorities=()).snapshot())
+        measure("no PFC", exported(devices, pfc_priorities=()))
     growth = healthy[1] / healthy[0]
     print(f"Growth: {growth:.1f} times. Targets: {MOST_GROWTH} times, {MOST_SECONDS} s.")
     return int(growth > MOST_GROWTH or healthy[1] > MOST_SECONDS)

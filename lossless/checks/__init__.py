@@ -11,6 +11,7 @@ from lossless.checks import (
     causes,
     link_errors,
     persistence,
+    port_findings,
     siblings,
     traffic,
 )
@@ -37,7 +38,7 @@ def evaluate(snapshot: Snapshot, *, skip: Collection[str] = ()) -> Report:
     causes.check_untagged(survey)
     causes.check_negotiation(survey)
     causes.check_mlag(survey)
-    causes.report_remaining(survey)
+    port_findings.report_remaining(survey)
     along_paths.check_marking_followed(survey)
     along_paths.check_routed_hops(survey)
     persistence.check_saved(survey)

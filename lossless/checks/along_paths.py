@@ -11,7 +11,7 @@ from lossless.marking import Marking, as_designed, as_sent, lands_on
 from lossless.routes import ROUTER, Entry, Routes
 from lossless.values import PortRef
 
-_SENDING = {"rdma_priority", "rdma_dscp", "tagged_vlans", "trust", "dscp_map", "pcp_map"}
+_SENDING = {"transport", "rdma_priority", "rdma_dscp", "tagged_vlans", "trust", "dscp_map", "pcp_map"}
 _FILING = {"trust", "dscp_map", "pcp_map", "tagged_vlans", "pfc_priorities"}
 
 
@@ -74,7 +74,7 @@ def _report_misfiled(
     # Another end may never be sent to, but a switch on the path always is.
     certain = routes.profile.is_roce and where.device not in run.topology.ends
     if certain:
-        run.explains_loss_at(sender)
+        run.explains_loss_at(sender, misfiled=True)
     run.report(
         "marking",
         Severity.CRITICAL if certain else Severity.WARNING,
@@ -112,7 +112,7 @@ def check_routed_hops(survey: Survey) -> None:
                 affected=routes.ends,
             )
         elif bare and profile.marking == "pcp":
-            run.losing.update((routes, router) for router in routers)
+            run.explains_loss_at(bare[0], misfiled=True)
             run.report(
                 "untagged",
                 Severity.CRITICAL if profile.is_roce else Severity.WARNING,

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from lossless.checks.evaluation import SEVERITY_ORDER, listed
 from lossless.checks.faults import Fault
+from lossless.checks.port_findings import VLAN_SETTINGS, note_consequences, weighed
 from lossless.checks.survey import Survey, Suspect
 from lossless.findings import Severity
 from lossless.values import PortRef, known
@@ -15,7 +16,6 @@ from lossless.wording import SETTING_LABELS, describe, ranges
 _NEGOTIATED = ("pfc_priorities", "ets_percent")
 _DCB = (*_NEGOTIATED, "trust", "pcp_map", "dscp_map", "willing", "rdma_priority", "cluster_priority")
 _QOS = (*_DCB, "pause", "ecn", "watchdog", "lossless_mtu")
-_VLANS = ("tagged_vlans", "untagged_vlan")
 
 
 def _worst(faults: Sequence[Fault]) -> Fault:
@@ -47,15 +47,6 @@ def _report(
         fix_ports=dict.fromkeys(ref for each in suspects for ref in each.fix_ports if fixable),
     )
     note_consequences(survey, suspects, faults)
-
-
-def note_consequences(survey: Survey, suspects: Sequence[Suspect], faults: Sequence[Fault]) -> None:
-    run = survey.run
-    for suspect in suspects:
-        if any(fault.severity is Severity.CRITICAL for fault in faults):
-            run.explains_loss_at(suspect.ref)
-        if any(fault.setting in _VLANS for fault in faults):
-            run.broken.update([suspect.routes], run.networks_of.get(suspect.ref, ()))
 
 
 def check_lossy_switches(survey: Survey) -> None:
@@ -116,7 +107,7 @@ def check_outsiders(survey: Survey) -> None:
             continue
         fars = (topology.logical(far) for wire in topology.wires(ref) if (far := topology.far_end.get(wire)))
         hop = [waiting.pop(each) for each in (ref, *fars) if each in waiting]
-        faults = [_weighed(survey, each, fault) for each in hop for fault in each.faults.values()]
+        faults = [weighed(survey, each, fault) for each in hop for fault in each.faults.values()]
         for each in hop:
             for fault in each.faults.values():
                 run.failed(fault.code, each.ref.device)
@@ -161,7 +152,7 @@ def check_mlag(survey: Survey) -> None:
                 continue
             one_sided = suspect.faults.keys() - survey.wrong_settings.get(twin, set())
             settings = [each for each in suspect.faults if each in one_sided and suspect.faults[each].fixable]
-            if faults := [_weighed(survey, suspect, fault) for fault in suspect.take(settings)]:
+            if faults := [weighed(survey, suspect, fault) for fault in suspect.take(settings)]:
                 labels = listed(SETTING_LABELS[fault.setting] for fault in faults)
                 summary = f"{ref} differs from its other half, {twin}, in {labels}. Only some flows suffer."
                 _report(survey, "mlag", [suspect], faults, summary, f"Apply the profile to {ref}.")
@@ -189,9 +180,10 @@ def check_untagged(survey: Survey) -> None:
                     fault, code="drift", severity=Severity.WARNING, problem=problem
                 )
             continue
-        faults = [fault for each in link for fault in each.take(_VLANS)]
+        faults = [fault for each in link for fault in each.take(VLAN_SETTINGS)]
         ports = listed(each.ref for each in link)
         summary = f"Storage frames between {ports} are untagged, so they ride the lossy class."
+        survey.run.explains_loss_at(suspect.ref, misfiled=True)
         _report(survey, "untagged", link, faults, summary, f"Tag VLAN {ranges(vlans)} at both ends.")
 
 
@@ -274,7 +266,9 @@ def _check_learned(survey: Survey, suspect: Suspect) -> None:
     summary = f"{suspect.ref} is willing and runs {fault.in_brief[1]}, learned from {source}."
     if configured != fault.actual:
         summary += f" Its own setting, {configured}, is ignored."
-    fix = f"Correct {source}" + (" and turn willing off." if "willing" in suspect.faults else ".")
+    fix = f"Correct {source}." if teachers else "Check what the switch advertises by DCBX."
+    if "willing" in suspect.faults:
+        fix = f"Turn willing off. {fix}" if teachers else "Turn willing off."
     _report(survey, "willing", [suspect, *teachers], faults + suspect.take(["willing"]), summary, fix)
 
 
@@ -302,62 +296,3 @@ def _check_pfc_running(survey: Survey, suspect: Suspect) -> None:
         summary += " The port hears two LLDP speakers, so DCBX cannot settle."
         fix += " Then silence LLDP in the card's firmware, one host at a time."
     _report(survey, "pfc_not_running", [suspect], suspect.take(["pfc_priorities"]), summary, fix)
-
-
-def _weighed(survey: Survey, suspect: Suspect, fault: Fault) -> Fault:
-    """A fault whose harm depends on the rest of the network, with that taken into account."""
-    topology, routes = survey.topology, suspect.routes
-    wires = topology.wires(suspect.ref)
-    if fault.code == "mtu":
-        size = routes.oversized_at(suspect.ref)
-        if size:
-            problem = f"{fault.problem} Ends exchange packets of up to {size} here, so large I/O stalls."
-            return replace(fault, severity=Severity.CRITICAL, problem=problem)
-    if fault.code == "transport":
-        cards = {topology.ports[wire].adapter for wire in wires if wire in topology.ports}
-        for card in topology.states[suspect.ref.device].adapters:
-            if card.name in cards and card.transports and suspect.wanted.transport not in card.transports:
-                fix = (
-                    f"{card.name} cannot speak {fault.expected}. Replace the card, or choose another profile."
-                )
-                return replace(fault, fix=fix, fixable=False)
-    return fault
-
-
-def report_remaining(survey: Survey) -> None:
-    """A finding for each fault that is left, or one for a device where its ports share the cause."""
-    run, topology = survey.run, survey.topology
-    members_on: dict[str, int] = defaultdict(int)
-    for ref in survey.wanted:
-        members_on[ref.device] += 1
-    alike: dict[tuple[str, Fault], list[Suspect]] = defaultdict(list)
-    for suspect in survey.suspects.values():
-        for fault in suspect.faults.values():
-            alike[suspect.ref.device, _weighed(survey, suspect, fault)].append(suspect)
-    seen: set[tuple[str, str]] = set()
-    for (device, fault), suspects in alike.items():
-        # Critical faults stay apart, or fixing some ports would seem to cause new faults on the rest.
-        whole_switch = (
-            device not in topology.ends
-            and fault.severity is not Severity.CRITICAL
-            and len(suspects) == members_on[device]
-        )
-        shared = len(suspects) > 1 and (whole_switch or fault.setting in topology.states[device].device_wide)
-        shared = shared and (device, fault.setting) not in seen
-        if shared:
-            seen.add((device, fault.setting))
-        for group in [suspects] if shared else [[each] for each in suspects]:
-            place = device if shared else group[0].ref
-            run.report(
-                fault.code,
-                fault.severity,
-                place,
-                f"{place} {fault.problem}",
-                subject=fault.setting,
-                expected=fault.expected,
-                actual=fault.actual,
-                fix=fault.fix,
-                affected=run.affected(*(each.ref for each in group)),
-                fix_ports=dict.fromkeys(ref for each in group for ref in each.fix_ports if fault.fixable),
-            )
-        note_consequences(survey, suspects, [fault])

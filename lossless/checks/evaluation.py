@@ -48,6 +48,8 @@ class Evaluation:
         self.broken: set[Routes] = set()
         # By network, the devices on which a finding already explains lost or wrongly classed frames.
         self.losing: set[tuple[Routes, str]] = set()
+        # Networks with frames in the wrong class. Those ignore pauses, so any port may drop them.
+        self.misfiling: set[Routes] = set()
         # Devices caught in a pause storm.
         self.stalled: set[str] = set()
         self._activity = {
@@ -153,13 +155,15 @@ class Evaluation:
         self._findings.setdefault(finding.key, finding)
         self.failed(code, ref.device)
 
-    def explains_loss_at(self, ref: PortRef) -> None:
+    def explains_loss_at(self, ref: PortRef, *, misfiled: bool = False) -> None:
         """On the devices at both ends of a port's cables, in the networks that use them."""
         for wire in self.topology.wires(ref):
             cable = (wire, self.topology.far_end.get(wire, wire))
             networks = {routes for each in cable for routes in self.networks_of.get(each, ())}
             networks.update(routes for routes, _ in self._edges_at.get(wire, ()))
             self.losing.update((routes, each.device) for routes in networks for each in cable)
+            if misfiled:
+                self.misfiling |= networks
 
     def passed(self, code: str, device: str) -> None:
         """One look found nothing wrong. Any other outcome on the same device outranks this."""

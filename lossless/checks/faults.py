@@ -1,6 +1,6 @@
 """What each difference from the profile means on one port, taken by itself."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from lossless.compare import Difference, compare
@@ -9,7 +9,7 @@ from lossless.headroom import rdma_path_mtu
 from lossless.marking import as_designed, lands_on
 from lossless.profile import Profile
 from lossless.state import Settings
-from lossless.values import Role, known
+from lossless.values import UNSUPPORTED, Role, known
 from lossless.wanted import Wanted
 from lossless.wording import SETTING_LABELS, describe, ranges
 
@@ -106,11 +106,8 @@ def judge(profile: Profile, wanted: Wanted, settings: Settings, role: Role) -> V
             faults[difference.setting] = _RULES.get(difference.setting, _drift)(case)
         elif difference.kind == "unsupported" and (fault := _unsupported(case, role)):
             faults[difference.setting] = fault
-    for cause, effects in _FOLLOWS_FROM.items():
-        if cause in faults and (cause != "dscp_map" or faults[cause].code == "priority_map"):
-            for effect in effects:
-                if effect != "rdma_priority" or profile.marking == "dscp":
-                    faults.pop(effect, None)
+    for setting in list(_mere_effects(faults, profile, settings, role)):
+        faults.pop(setting, None)
     judged = (
         code
         for setting, code in CODE_OF_SETTING.items()
@@ -122,14 +119,26 @@ def judge(profile: Profile, wanted: Wanted, settings: Settings, role: Role) -> V
     return Verdict(faults, unknown, frozenset(("drift", *judged)))
 
 
-# Settings that read wrong merely because another one is.
-_FOLLOWS_FROM = {
-    "mtu": ("lossless_mtu",),
-    "pfc_priorities": ("lossless_mtu",),
-    "trust": ("pcp_map", "dscp_map", "rdma_priority"),
-    "dscp_map": ("rdma_priority",),
-    "rdma_dscp": ("rdma_priority",),
-}
+def _mere_effects(
+    faults: dict[str, Fault], profile: Profile, settings: Settings, role: Role
+) -> Iterator[str]:
+    """Settings that read wrong only because of another one."""
+    codes = {setting: fault.code for setting, fault in faults.items()}
+    if "mtu" in codes or "pfc_priorities" in codes:
+        yield "lossless_mtu"
+    if "transport" in codes and settings.transport == "none":
+        yield from ("rdma_priority", "rdma_dscp", "cnp_dscp", "ecn")
+    cannot_read_dscp = profile.marking == "dscp" and settings.dscp_map == UNSUPPORTED
+    if cannot_read_dscp and (role != "switch" or "dscp_map" in codes):
+        # No change can mend this. Such an end is judged by where its real marking lands.
+        yield "trust"
+    elif "trust" in codes:
+        yield from ("pcp_map", "dscp_map")
+    derives_priority = profile.marking == "dscp" and not cannot_read_dscp
+    if derives_priority and (
+        "trust" in codes or "rdma_dscp" in codes or codes.get("dscp_map") == "priority_map"
+    ):
+        yield "rdma_priority"
 
 
 def _drift(case: _Case) -> Fault:
@@ -212,16 +221,17 @@ def _map(case: _Case) -> Fault:
 
 def _ets(case: _Case) -> Fault:
     wanted, actual = case.difference.wanted, case.difference.actual
+    queues = known(case.settings.queue_map) or {}
     fix = "Give each class its own queue and the profile's share."
     for priority, percent in wanted.items():
         if priority in (known(case.settings.strict_priorities) or ()):
             return case.fault(
                 WARNING, f"serves priority {priority} strictly, so it can starve the rest.", fix
             )
-        if actual.get(priority) != percent:
-            problem = (
-                f"guarantees priority {priority} {actual.get(priority, 0)}% of the link, not {percent}%."
-            )
+        if not actual.get(priority) or (priority in queues and queues[priority] == queues.get(0)):
+            return case.fault(WARNING, f"gives priority {priority} no share of the link of its own.", fix)
+        if actual[priority] != percent:
+            problem = f"guarantees priority {priority} {actual[priority]}% of the link, not {percent}%."
             return case.fault(WARNING, problem, fix)
     fault = case.fault(WARNING, "puts two classes in one queue, so neither has a share of its own.", fix)
     return _showing(fault, "a queue for each class", describe("queue_map", case.settings.queue_map))

@@ -57,7 +57,7 @@ def _compare_bytes(
         return
     run.passed("wrong_class", ref.device)
     if in_class < storage * STRAY_SHARE and _is_news(run, "wrong_class", ref):
-        run.explains_loss_at(ref)
+        run.explains_loss_at(ref, misfiled=True)
         run.report(
             "wrong_class",
             Severity.CRITICAL,
@@ -78,6 +78,8 @@ def check_drops(run: Evaluation) -> None:
         arriving = _drops(run, wire, routes, Counter.RX_DROPS)
         leaving = _drops(run, wire, routes, Counter.TX_DROPS)
         if not (arriving or leaving) or not _is_news(run, "lossless_drops", wire):
+            continue
+        if routes in run.misfiling:
             continue
         dropping.append(wire)
         fix = "Check this port's queue limit, and that every port that feeds it classes storage as lossless."

@@ -15,7 +15,7 @@ from tests.lossless.fabrics import (
     with_vnics,
 )
 
-NO_DSCP = dict.fromkeys(("trust", "dscp_map", "rdma_dscp", "cnp_dscp", "ecn"), "unsupported")
+NO_DSCP = {"trust": "pcp"} | dict.fromkeys(("dscp_map", "rdma_dscp", "cnp_dscp", "ecn"), "unsupported")
 NO_QOS = dict.fromkeys(("pfc_priorities", "ets_percent", "ecn", "watchdog", "dscp_map"), "unsupported")
 
 
@@ -116,6 +116,14 @@ CASES = {
         ),
         [],
     ),
+    "RDMA off": (
+        lambda: two_sided("s2d").set("h1 p1", transport="none", rdma_priority="unsupported"),
+        ["critical transport h1 p1"],
+    ),
+    "switch without DSCP": (
+        lambda: chain().set("middle east", "middle west", trust="pcp", dscp_map="unsupported"),
+        ["critical lossy_switch middle"],
+    ),
     "trust right by chance": (lambda: two_sided().set("sw-a e1", trust="pcp"), ["warning trust sw-a e1"]),
     "ECN thresholds": (
         lambda: two_sided().set("sw-a e1", ecn={3: Ecn(min_bytes=1, max_bytes=2)}),
@@ -181,6 +189,10 @@ CASES = {
     "drops beside another side's fault": (
         lambda: two_sided().set("h1 p2", pfc_priorities=()).count("h1 p1", {"rx_drops.3": 900}),
         ["critical lossless_drops h1 p1", "critical pfc h1 p2"],
+    ),
+    "drops downstream of a wrong map": (
+        lambda: chain().set("left e1", dscp_map={48: 6}).count("h2 p1", {"rx_drops.3": 900}),
+        ["critical priority_map left e1"],
     ),
     "retransmissions": (
         lambda: two_sided().count("h1 p1", {"rdma_retransmits": 900}),
