@@ -116,7 +116,7 @@ class _Ledger:
         self.device_ids = dict(fabric.devices.values_list("name", "pk"))
         self.evaluation = Evaluation.objects.filter(fabric=fabric).first() or Evaluation(fabric=fabric)
         self.suspects = {tuple(key): datetime.fromisoformat(at) for key, at in self.evaluation.suspects}
-        maintained = Maintenance.objects.filter(device__fabric=fabric, until__gt=now)
+        maintained = Maintenance.objects.current().filter(device__fabric=fabric)
         self.maintained = set(maintained.values_list("device", flat=True))
 
     def enter(self, found: tuple[findings.Finding, ...]) -> None:

@@ -122,3 +122,12 @@ def results_of(row: DeviceResults) -> list[CheckResult]:
                 CheckResult(device=row.device, code=code, title=check.title, outcome=outcome, reason=reason)
             )
     return results
+
+
+def unchecked(results: Iterable[CheckResult]) -> dict[str, list[str]]:
+    """The titles of the checks that could not run, by the reason."""
+    titles: dict[str, list[str]] = {}
+    for result in results:
+        if result.outcome == Outcome.NOT_CHECKED:
+            titles.setdefault(result.reason, []).append(result.title)
+    return titles

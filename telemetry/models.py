@@ -2,6 +2,7 @@ from datetime import datetime
 
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
 
 from inventory.models import Device, Fabric, Port
 from lossless.checks.catalogue import CHECKS, Check
@@ -110,6 +111,11 @@ class DeviceResults(models.Model):
         return f"check results of device {self.pk}"
 
 
+class MaintenanceQuerySet(models.QuerySet["Maintenance"]):
+    def current(self) -> "MaintenanceQuerySet":
+        return self.filter(until__gt=timezone.now())
+
+
 class Maintenance(models.Model):
     FABRIC_LOOKUP = "device__fabric_id"
 
@@ -117,6 +123,8 @@ class Maintenance(models.Model):
     reason = models.TextField()
     started_by = models.CharField(max_length=150)
     until = models.DateTimeField()
+
+    objects = MaintenanceQuerySet.as_manager()
 
     class Meta:
         ordering = ["until", "id"]

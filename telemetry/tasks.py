@@ -2,9 +2,12 @@ from core import background, jobs
 from core.leases import Holder
 from core.models import Job
 from inventory.models import Fabric
-from telemetry import evaluator
+from telemetry import evaluator, poller, rollups
 
+background.service(poller.serve)
 background.every(2)(evaluator.request_due)
+background.every(300)(rollups.maintain)
+background.every(3600)(rollups.tidy_up)
 
 
 @jobs.handler("evaluate")

@@ -1,3 +1,15 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from telemetry import views
+
+urlpatterns = [
+    path("findings/", views.FindingList.as_view(), name="findings"),
+    path("findings/<int:pk>/", views.FindingPage.as_view(), name="finding"),
+    path("findings/<int:pk>/acknowledge/", views.Acknowledge.as_view(), name="finding_acknowledge"),
+    path("findings/<int:pk>/accept/", views.Accept.as_view(), name="finding_accept"),
+    path("findings/<int:pk>/reopen/", views.Reopen.as_view(), name="finding_reopen"),
+    path("fabrics/<int:pk>/unchecked/", views.UncheckedPage.as_view(), name="unchecked"),
+    path("devices/<int:pk>/maintenance/", views.StartMaintenance.as_view(), name="maintenance_start"),
+    path("devices/<int:pk>/maintenance/end/", views.EndMaintenance.as_view(), name="maintenance_end"),
+    path("networks/<int:pk>/path/", views.PathPage.as_view(), name="path"),
+]

@@ -1,0 +1,134 @@
+"""A worker's share of the polling: it leases devices, watches each, and stores what they deliver."""
+
+import math
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from django.db.models import F
+
+from core import leases
+from core.leases import Holder, LeaseLost
+from drivers.registry import DRIVERS
+from inventory.models import CurrentState, Device, Endpoint
+from telemetry.models import Poll
+from telemetry.recording import Recorder
+from telemetry.watch import Clock, Polled, Target, Watch
+
+MOST_DEVICES = 500
+STORE_EVERY_SECONDS = 1
+_LEASE = "poll:"
+_LOGIN_FIELDS = (
+    "protocol", "address", "port", "legacy_algorithms", "pin", "pin_limited_to", "login_rejected",
+    "credential__username", "credential__secrets",
+)  # fmt: skip
+
+
+def serve(stopping: threading.Event) -> None:
+    poller = Poller()
+    refreshed = -math.inf
+    try:
+        while not stopping.is_set():
+            if time.monotonic() - refreshed > poller.holder.seconds / 5:
+                refreshed = time.monotonic()
+                for watch in poller.refresh():
+                    name = f"poll {watch.target.device}"
+                    threading.Thread(target=watch.run, args=[poller.deliver], name=name, daemon=True).start()
+            poller.store()
+            stopping.wait(STORE_EVERY_SECONDS)
+    finally:
+        poller.close()
+
+
+class Poller:
+    """Only `deliver` may be called from other threads."""
+
+    def __init__(self, *, most_devices: int = MOST_DEVICES, clock: Clock = time.monotonic) -> None:
+        self.holder = Holder()
+        self.watches: dict[int, Watch] = {}
+        self._most_devices = most_devices
+        self._clock = clock
+        self._recorder = Recorder()
+        self._delivered: deque[Polled] = deque()
+
+    def refresh(self) -> list[Watch]:
+        """Renew and take leases, and pass on what was edited. Returns the watches to start."""
+        pollable = _pollable()
+        held = self._lease(list(pollable))
+        for pk in self.watches.keys() - held:
+            self.watches.pop(pk).stopping.set()
+            self._recorder.forget(pk)
+        last_reads = dict(Poll.objects.filter(pk__in=held - self.watches.keys()).values_list("pk", "at"))
+        started = []
+        for pk in sorted(held):
+            watch = self.watches.get(pk)
+            target = _target(pollable[pk], watch.target if watch else None)
+            if target and watch:
+                watch.target = target
+            elif target:
+                self.watches[pk] = Watch(target, last_reads.get(pk), self._clock)
+                started.append(self.watches[pk])
+        return started
+
+    def _lease(self, pollable: list[int]) -> set[int]:
+        with suppress(LeaseLost):
+            self.holder.renew()
+        holders = dict(leases.live().filter(name__startswith=_LEASE).values_list("name", "holder"))
+        names = {f"{_LEASE}{pk}": pk for pk in pollable}
+        mine = {name for name, holder in holders.items() if holder == self.holder.token}
+        if gone := mine - names.keys():
+            self.holder.release(*gone)
+            mine -= gone
+        if free := [name for name in names if name not in holders][: self._most_devices - len(mine)]:
+            mine |= self.holder.acquire_many(free)
+        return {names[name] for name in mine}
+
+    def deliver(self, polled: Polled) -> None:
+        self._delivered.append(polled)
+
+    def store(self) -> None:
+        delivered = (self._delivered.popleft() for _ in range(len(self._delivered)))
+        if batch := [each for each in delivered if each.target.device.pk in self.watches]:
+            self._recorder.record(batch)
+
+    def close(self) -> None:
+        for watch in self.watches.values():
+            watch.stopping.set()
+        self.holder.release()
+
+
+def _pollable() -> dict[int, dict[str, Any]]:
+    """Devices that have been read, and whose key is confirmed."""
+    counted = [platform for platform, driver in DRIVERS.items() if "counters" in driver.evidence]
+    endpoints = Endpoint.objects.filter(device__platform__in=counted, device__read_at__isnull=False)
+    rows = endpoints.values(
+        "device",
+        *_LOGIN_FIELDS,
+        read_at=F("device__read_at"),
+        interval=F("device__fabric__poll_interval_seconds"),
+    )
+    first = {row["device"]: dict(row) for row in rows.order_by("-id")}
+    return {pk: row for pk, row in sorted(first.items()) if row["pin"]}
+
+
+def _target(row: dict[str, Any], old: Target | None) -> Target | None:
+    """None if the device has just been removed."""
+    login = tuple(row[name] for name in _LOGIN_FIELDS)
+    if old and old.device.read_at == row["read_at"]:
+        return replace(old, login=login, interval=row["interval"])
+    device = Device.objects.filter(pk=row["device"]).first()
+    current = CurrentState.objects.filter(pk=row["device"]).first()
+    if device is None or current is None:
+        return None
+    state = current.state
+    return Target(
+        device=device,
+        state=state,
+        port_ids=dict(device.ports.values_list("name", "pk")),
+        speeds_mbps={port.name: port.speed_mbps for port in state.ports if port.speed_mbps and port.link_up},
+        interval=row["interval"],
+        login=login,
+    )

@@ -1,0 +1,195 @@
+from datetime import timedelta
+from functools import reduce
+from operator import or_
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db.models import Q
+from django.urls import reverse
+
+from core.access import Right
+from core.forms.base import add_errors
+from core.views.base import ActionPage, Crumbs, DetailPage, FormPage
+from inventory.models import Device, Fabric, Network, Port
+from inventory.snapshots import snapshot_of
+from inventory.views.base import FabricTablePage
+from telemetry import events, health, path_table, paths, triage
+from telemetry.filters import FindingFilter
+from telemetry.forms import PathForm, UntilForm
+from telemetry.models import DeviceResults, Finding
+from telemetry.tables import FindingTable
+
+
+def _findings_of(fabric: Fabric) -> Crumbs:
+    return [
+        ("Findings", reverse("findings")),
+        (fabric.name, reverse("findings", query={"fabric": fabric.pk})),
+    ]
+
+
+class FindingList(FabricTablePage):
+    title = "Findings"
+    template_name = "telemetry/findings.html"
+    queryset = Finding.objects.worst_first()
+    table_class = FindingTable
+    filterset_class = FindingFilter
+    shown_filters = ("fabric", "state", "severity", "code", "q")
+    empty_text = "No findings."
+
+    def get_filterset_kwargs(self, filterset_class: type[FindingFilter]) -> dict[str, Any]:
+        given = self.request.GET.copy()
+        given.setdefault("state", Finding.State.OPEN)
+        return {**super().get_filterset_kwargs(filterset_class), "data": given}
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        context = super().get_context_data(**context)
+        fabrics = self.actor.visible(Fabric.objects.all())
+        if context["fabric_id"]:
+            fabrics = fabrics.filter(pk=context["fabric_id"])
+        healths = health.of_fabrics(fabrics)
+        return context | {"doubts": [(each, healths[each.pk]) for each in fabrics if healths[each.pk].doubt]}
+
+
+class FindingPage(DetailPage):
+    template_name = "telemetry/finding.html"
+    queryset = Finding.objects.select_related("fabric", "device", "port")
+
+    def crumbs(self) -> Crumbs:
+        return _findings_of(self.object.fabric)
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        finding = self.object
+        place = Q(ports=finding.port) if finding.port else Q(ports__device=finding.device)
+        affected = list(finding.fabric.devices.filter(name__in=finding.affected[:100]))
+        same = {name: getattr(finding, name) for name in ("device", "code", "port_name", "subject")}
+        return super().get_context_data(
+            unresolved=not finding.resolved_at,
+            affected=affected,
+            more_affected=len(finding.affected) - len(affected),
+            networks=Network.objects.filter(place).distinct(),
+            path_source=finding.device if finding.device.role != "switch" else next(iter(affected), None),
+            events=events.before(finding),
+            other_times=Finding.objects.filter(**same).exclude(pk=finding.pk)[:5],
+            health=health.of_fabrics([finding.fabric])[finding.fabric_id],
+            **context,
+        )
+
+
+class Acknowledge(ActionPage):
+    queryset = Finding.objects.all()
+
+    def perform(self) -> None:
+        triage.acknowledge(self.actor, self.object)
+
+
+class Reopen(ActionPage):
+    queryset = Finding.objects.all()
+
+    def perform(self) -> None:
+        triage.reopen(self.actor, self.object)
+
+
+class UntilPage(FormPage):
+    form_class = UntilForm
+    lasts: timedelta
+
+    def authorise(self) -> None:
+        self.actor.require(Right.OPERATE, self.object.fabric_id)
+
+    def get_form_kwargs(self) -> dict[str, Any]:
+        return super().get_form_kwargs() | {"lasts": self.lasts}
+
+    def crumbs(self) -> Crumbs:
+        return [(str(self.object), self.object.get_absolute_url())]
+
+
+class Accept(UntilPage):
+    queryset = Finding.objects.all()
+    title = "Accept this finding"
+    intro = (
+        "It stops counting against the fabric's health until the time you give, or until it turns critical."
+    )
+    submit_label = "Accept"
+    lasts = timedelta(days=30)
+
+    def perform(self, form: UntilForm) -> str:
+        triage.accept(self.actor, self.object, **form.cleaned_data)
+        return str(self.object.get_absolute_url())
+
+
+class StartMaintenance(UntilPage):
+    queryset = Device.objects.all()
+    title = "Start maintenance"
+    intro = "The device's findings are set aside until the time you give. It is still read and polled."
+    submit_label = "Start maintenance"
+    lasts = timedelta(hours=4)
+
+    def perform(self, form: UntilForm) -> str:
+        triage.start_maintenance(self.actor, self.object, **form.cleaned_data)
+        return str(self.object.get_absolute_url())
+
+
+class EndMaintenance(ActionPage):
+    queryset = Device.objects.all()
+
+    def perform(self) -> None:
+        triage.end_maintenance(self.actor, self.object)
+
+
+class UncheckedPage(DetailPage):
+    title = "Checks that could not run"
+    template_name = "telemetry/unchecked.html"
+    queryset = Fabric.objects.all()
+
+    def crumbs(self) -> Crumbs:
+        return _findings_of(self.object)
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        rows = DeviceResults.objects.filter(device__fabric=self.object, not_checked__gt=0)
+        rows = rows.select_related("device__fabric__evaluation").order_by("device__name")
+        return super().get_context_data(
+            devices=[(row.device, health.unchecked(health.results_of(row))) for row in rows],
+            health=health.of_fabrics([self.object])[self.object.pk],
+            **context,
+        )
+
+
+class PathPage(DetailPage):
+    template_name = "telemetry/path.html"
+    queryset = Network.objects.select_related("fabric", "profile")
+
+    def crumbs(self) -> Crumbs:
+        return [
+            ("Networks", reverse("networks")),
+            (self.object.name, reverse("network", args=[self.object.pk])),
+        ]
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        form = PathForm(self.object, self.request.GET.dict())
+        if form.is_valid():
+            try:
+                context |= self._path(**form.cleaned_data)
+            except ValidationError as error:
+                add_errors(form, error)
+        return super().get_context_data(form=form, has_ends=paths.ends_of(self.object).count() > 1, **context)
+
+    def _path(self, source: Device, destination: Device) -> dict[str, Any]:
+        network = self.object
+        snapshot = snapshot_of(network.fabric)
+        hops = paths.hops(snapshot, network, source, destination)
+        ends = {"source": source, "destination": destination}
+        if not hops:
+            return ends
+        named = reduce(or_, (Q(device__name=hop.ref.device, name=hop.ref.port) for hop in hops))
+        ports = Port.objects.filter(named, device__fabric=network.fabric).select_related("device")
+        by_ref = {(port.device.name, port.name): port for port in ports}
+        on_path = Q(port__in=ports) | Q(port_name="", device__in=ports.values("device"))
+        return ends | {
+            "columns": [(hop, by_ref.get(hop.ref)) for hop in hops],
+            "groups": {
+                "The frame": list(path_table.journey(hops, network.profile.design)),
+                "Settings in force": list(path_table.settings(hops)),
+            },
+            "unreadable": {hop.ref.device for hop in hops} & snapshot.unreadable.keys(),
+            "findings": Finding.objects.unresolved().filter(on_path).worst_first(),
+        }

@@ -1,0 +1,155 @@
+"""Polls one device over a connection that stays open."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django import db
+from django.utils import timezone
+
+from drivers.access import Access, Channel
+from drivers.errors import DeviceError, UnreadableOutput
+from inventory import connections
+from inventory.models import Device
+from lossless.state import State
+from telemetry.meter import Meter, Reading
+
+log = logging.getLogger(__name__)
+
+LONGEST_BACKOFF_SECONDS = 120
+# Multiples of this fall evenly over an interval, however many there are.
+_GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
+# Hundreds of devices may log in at once, and must not each take a connection to the database.
+_database_turns = threading.Semaphore(4)
+
+Clock = Callable[[], float]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Target:
+    """What a poll needs from the database."""
+
+    device: Device
+    state: State
+    port_ids: dict[str, int]
+    speeds_mbps: dict[str, int]
+    interval: int
+    # Everything that a login depends on. A connection is kept only while this stays the same.
+    login: tuple[object, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Polled:
+    target: Target
+    reading: Reading | None = None
+    problems: tuple[str, ...] = ()
+    error: str = ""
+    # The device died, came back or rebooted, so its stored settings may be out of date.
+    wants_read: bool = False
+
+
+class Watch:
+    """Has a thread to itself, so a device that hangs delays no other. The poller replaces `target`."""
+
+    def __init__(self, target: Target, last_read: datetime | None, clock: Clock = time.monotonic) -> None:
+        self.target = target
+        self.stopping = threading.Event()
+        self._clock = clock
+        self._meter = Meter(last_read)
+        self._channel: Channel | None = None
+        self._login = target.login
+        self._failures = 0
+        self._retry_at = -math.inf
+
+    def run(self, deliver: Callable[[Polled], None]) -> None:
+        while not self.stopping.wait(self.seconds_to_next_turn()):
+            if polled := self.take_turn():
+                deliver(polled)
+        self.disconnect()
+
+    def seconds_to_next_turn(self) -> float:
+        """Each device has its own moment in the interval. Turns that pass during a slow poll are dropped."""
+        interval = self.target.interval
+        wait = (self.target.device.pk * _GOLDEN_RATIO * interval - self._clock()) % interval
+        return wait if wait > interval / 4 else wait + interval
+
+    def take_turn(self) -> Polled | None:
+        """None while backing off."""
+        target = self.target
+        if target.login != self._login:
+            self.disconnect()
+            self._login, self._retry_at = target.login, -math.inf
+        if self._clock() < self._retry_at:
+            return None
+        try:
+            return self._poll(target)
+        except DeviceError as error:
+            return self._failed(target, str(error))
+        except Exception:
+            log.exception("Polling %s crashed.", target.device)
+            return self._failed(target, "The poll hit an internal error. The worker's log has the details.")
+
+    def _poll(self, target: Target) -> Polled:
+        self._channel = self._channel or _connect(target.device)
+        began = self._clock()
+        counters = target.device.driver.poll(self._channel, target.state)
+        if not counters.ports:
+            raise UnreadableOutput(next(iter(counters.problems), "The device reported no counters."))
+        # The device looked at its counters at some time during the exchange.
+        half = (self._clock() - began) / 2
+        reading = self._meter.read(
+            counters,
+            at=timezone.now() - timedelta(seconds=half),
+            tick=began + half,
+            interval=target.interval,
+            speeds_mbps=target.speeds_mbps,
+        )
+        wants_read = self._failures > 1 or reading.rebooted_at is not None
+        self._failures = 0
+        return Polled(target=target, reading=reading, problems=counters.problems, wants_read=wants_read)
+
+    def _failed(self, target: Target, error: str) -> Polled:
+        self.disconnect()
+        self._failures += 1
+        pause = target.interval * (2 ** min(self._failures - 1, 10) - 1)
+        self._retry_at = self._clock() + min(pause, LONGEST_BACKOFF_SECONDS)
+        # One failure may be no more than a connection that was closed for being old.
+        return Polled(target=target, error=error, wants_read=self._failures == 2)
+
+    def disconnect(self) -> None:
+        channel, self._channel = self._channel, None
+        if channel:
+            with suppress(DeviceError, OSError):
+                channel.close()
+
+
+def _connect(device: Device) -> Channel:
+    def attempt(access: Access) -> Channel:
+        with _turn_given_up():
+            return device.driver.connect(access)
+
+    with _database_turns:
+        try:
+            return connections.log_in(device, attempt)
+        finally:
+            _leave_database()
+
+
+@contextmanager
+def _turn_given_up() -> Iterator[None]:
+    _leave_database()
+    _database_turns.release()
+    try:
+        yield
+    finally:
+        _database_turns.acquire()
+
+
+def _leave_database() -> None:
+    if not db.connection.in_atomic_block:
+        db.connection.close()
