@@ -66,7 +66,7 @@ class Routes:
         self.network = network
         self.profile = topology.snapshot.intent.profile_of(network)
         self.priority = self.profile.storage_priority
-        self.members = dict.fromkeys(sorted(member.ref for member in network.members))
+        self.members = dict.fromkeys(sorted(topology.shared(member.ref) for member in network.members))
         self.end_ports = self._end_ports()
         self.routed = len(network.subnets) > 1 or any(
             topology.is_routed(ref) for ref in self.members if ref.device not in topology.ends

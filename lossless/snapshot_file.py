@@ -60,14 +60,19 @@ def _list_at(mapping: Any, key: str) -> list[Any]:
     return items if isinstance(items, list) else []
 
 
+def _text_at(mapping: Any, key: str) -> str:
+    text = mapping.get(key) if isinstance(mapping, dict) else None
+    return text if isinstance(text, str) else ""
+
+
 def _expand_shorthands(document: Document) -> None:
     intent = document.data.get("intent")
     _name_pairs(_list_at(document.data, "links"), "a", "b")
     profiles = _list_at(intent, "profiles")
-    defined = {str(profile.get("name")) for profile in profiles if isinstance(profile, dict)}
+    defined = {_text_at(profile, "name") for profile in profiles}
     for network in _list_at(intent, "networks"):
         _name_pairs(_list_at(network, "members"), "device", "port")
-        name = str(network.get("profile")) if isinstance(network, dict) else ""
+        name = _text_at(network, "profile")
         if (
             name in PRESETS
             and name not in defined

@@ -32,17 +32,23 @@ class Topology:
                 self.ports[ref] = port
                 if port.kind == "lag":
                     self.lag_of.update((PortRef(device, member), ref) for member in port.members)
+        self._refs = {ref: ref for ref in self.ports}
         self.far_end: dict[PortRef, PortRef] = {}
         # By switch, its ports that lead to another switch.
         self.trunks: dict[str, list[PortRef]] = defaultdict(list)
         for link in snapshot.links:
-            if link.a in self.far_end or link.b in self.far_end:
+            a, b = self.shared(link.a), self.shared(link.b)
+            if a in self.far_end or b in self.far_end:
                 continue
-            self.far_end[link.a], self.far_end[link.b] = link.b, link.a
-            if link.a.device not in self.ends and link.b.device not in self.ends:
-                self.trunks[link.a.device].append(link.a)
-                self.trunks[link.b.device].append(link.b)
+            self.far_end[a], self.far_end[b] = b, a
+            if a.device not in self.ends and b.device not in self.ends:
+                self.trunks[a.device].append(a)
+                self.trunks[b.device].append(b)
         self._overlays: dict[tuple[PortRef, PortRef], Settings] = {}
+
+    def shared(self, ref: PortRef) -> PortRef:
+        """The one object that stands for a port, which look-ups match without comparing names."""
+        return self._refs.get(ref, ref)
 
     def logical(self, ref: PortRef) -> PortRef:
         return self.lag_of.get(ref, ref)

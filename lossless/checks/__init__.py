@@ -1,6 +1,8 @@
 """Judges a snapshot against its intent: one finding for one cause, and none for a healthy design."""
 
-from collections.abc import Collection
+import gc
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 from lossless.checks import (
     addresses,
@@ -24,6 +26,19 @@ from lossless.snapshot import Snapshot
 __all__ = ["CHECKS", "evaluate"]
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """An evaluation makes no cycles, yet on a large fabric a third of its time went to looking for them."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
+
+
+@_collector_paused()
 def evaluate(snapshot: Snapshot, *, skip: Collection[str] = ()) -> Report:
     """`skip` names checks to leave out. Those that use counters are left out when there are none."""
     run = Evaluation(snapshot)

@@ -150,7 +150,8 @@ def check_mlag(survey: Survey) -> None:
             suspect = survey.suspects.get(ref)
             if suspect is None:
                 continue
-            one_sided = suspect.faults.keys() - survey.wrong_settings.get(twin, set())
+            read = {name for name, value in vars(topology.settings(twin)).items() if value is not None}
+            one_sided = read - survey.wrong_settings.get(twin, set())
             settings = [each for each in suspect.faults if each in one_sided and suspect.faults[each].fixable]
             if faults := [weighed(survey, suspect, fault) for fault in suspect.take(settings)]:
                 labels = listed(SETTING_LABELS[fault.setting] for fault in faults)

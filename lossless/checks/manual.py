@@ -15,7 +15,7 @@ traffic crosses. The portal, the preview of a change and `dropless diagnose` run
 | pass | The values were read and are right |
 | fail | There is a finding, or a fault that another finding explains |
 | not checked | A value that the check needs is unknown, or its device could not be read |
-| not applicable | The design does not use it, or the device reports no such counter, version or headroom |
+| not applicable | The design does not use it, or the device reports no such counter or hardware detail |
 
 One cause gives one finding. A specific finding absorbs that setting's drift, and drops, pauses and
 retransmissions are findings only while no cause is known. A critical finding means that storage loses

@@ -40,7 +40,7 @@ class Survey:
         self.run = run
         self.topology = run.topology
         self.wanted = {
-            PortRef(device, port): wanted
+            run.topology.shared(PortRef(device, port)): wanted
             for device, by_port in wanted_by_device(run.snapshot.intent, run.topology.states).items()
             for port, wanted in by_port.items()
         }

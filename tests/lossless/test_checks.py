@@ -1,7 +1,12 @@
+import cProfile
+import gc
+import pstats
+
 import pytest
 
 from lossless.checks import CHECKS, evaluate
 from lossless.findings import Outcome
+from lossless.paths import Reach
 from lossless.presets import PRESETS
 from lossless.state import Address, Ecn, Settings
 from tests.lossless.fabrics import (
@@ -134,6 +139,10 @@ CASES = {
             two_sided().device("h1", device_wide=("pfc_priorities",)).set("h1 p1", "h1 p2", pfc_priorities=())
         ),
         ["critical pfc h1"],
+    ),
+    "MLAG half whose twin is unknown": (
+        lambda: mlag_pair().set("sw-a po11", pfc_priorities=()).set("sw-b po11", pfc_priorities=None),
+        ["critical pfc sw-a po11"],
     ),
     "one LAG member without PFC": (
         lambda: mlag_pair().set("sw-a e50", pfc_priorities=()),
@@ -307,3 +316,24 @@ def test_counter_checks_are_left_out_without_counters_and_unchecked_where_one_de
 
 def test_a_saved_configuration_that_was_not_read_is_not_a_pass():
     assert outcome(two_sided().device("h1", saved_known=False), "unsaved", "h1")[0] is Outcome.NOT_CHECKED
+
+
+def test_the_work_grows_with_links_and_not_with_pairs():
+    def calls(leaves):
+        fabric = Fabric().network("A", SIDES["A"]).device("spine", "switch")
+        for leaf in range(leaves):
+            fabric.device(f"l{leaf}", "switch").trunk(f"l{leaf} up", f"spine e{leaf}", "A")
+            for number in range(3 * leaf + 1, 3 * leaf + 4):
+                fabric.attach(f"h{number} p1", f"l{leaf} e{number}", "A", number)
+        snapshot = fabric.count("h1 p1", {}).snapshot()
+        with cProfile.Profile() as profile:
+            evaluate(snapshot)
+            Reach(snapshot).peers()
+        return pstats.Stats(profile).total_calls
+
+    assert calls(60) < 11 * calls(6)
+
+
+def test_the_garbage_collector_is_left_running():
+    evaluate(two_sided().snapshot())
+    assert gc.isenabled()

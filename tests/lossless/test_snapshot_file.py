@@ -127,6 +127,12 @@ def test_aliases_cannot_multiply_a_small_file():
     assert error_of("\n".join(rows)) == "Line 5: Aliases repeat too much of the document."
 
 
+def test_depth_built_from_aliases_is_refused():
+    rows = [f"a{n + 1}: &a{n + 1} {'[' * 15}*a{n}{']' * 15}" for n in range(100)]
+    text = "\n".join(["a0: &a0 x", *rows, "intent: {networks: [{name: A, profile: *a100}]}"])
+    assert error_of(text) == "Line 102, intent.networks[0].profile: Input should be a valid string."
+
+
 def test_a_file_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(document, "MOST_CHARACTERS", 2**20)
     assert error_of(" " * (2**20 + 1)) == "The document is larger than 1 MB."
