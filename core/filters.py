@@ -5,11 +5,20 @@ from django import forms
 from django.db.models import QuerySet
 
 from core.access import fabric_lookup
+from core.forms.base import MomentField
 from core.models import AuditRecord, Job
 
 
 class IdFilter(filters.NumberFilter):
     field_class = forms.IntegerField
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        # Past 64 bits, the databases overflow instead of finding nothing.
+        super().__init__(*args, min_value=0, max_value=2**63 - 1, **options)
+
+
+class MomentFilter(filters.DateTimeFilter):
+    field_class = MomentField
 
 
 class FabricFilterSet(filters.FilterSet):
@@ -22,16 +31,20 @@ class FabricFilterSet(filters.FilterSet):
 
 
 class AuditFilter(FabricFilterSet):
-    device = IdFilter("device_id")
-    change = IdFilter("change_id")
+    device = IdFilter("device_id", label="Device number")
+    change = IdFilter("change_id", label="Change number")
     action = filters.CharFilter(lookup_expr="startswith", label="Action starts with")
     object_name = filters.CharFilter(lookup_expr="icontains", label="Object name contains")
-    since = filters.DateTimeFilter("at", "gte", label="From")
-    until = filters.DateTimeFilter("at", "lt", label="Before")
+    since = MomentFilter("at", "gte", label="From")
+    until = MomentFilter("at", "lt", label="Before")
 
     class Meta:
         model = AuditRecord
         fields = ["actor", "object_type"]
+
+
+class UserFilter(filters.FilterSet):
+    q = filters.CharFilter("username", "icontains", label="Name contains")
 
 
 class JobFilter(FabricFilterSet):

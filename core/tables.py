@@ -10,6 +10,13 @@ from django.utils.html import format_html
 from core.templatetags.pages import age, badge, when
 
 
+class ButtonsColumn(tables.TemplateColumn):
+    """A row's buttons, drawn by a template that gets `record`."""
+
+    def __init__(self, template_name: str) -> None:
+        super().__init__(template_name=template_name, verbose_name="", orderable=False)
+
+
 class TimeColumn(tables.Column):
     def render(self, value: datetime) -> str:
         return when(value)
@@ -36,3 +43,18 @@ class FabricColumn(tables.Column):
         if name := table.request.fabric_names.get(value):
             return format_html('<a href="{}">{}</a>', reverse("fabric", args=[value]), name)
         return f"#{value} (deleted)"
+
+
+class UserTable(tables.Table):
+    username = tables.Column("User")
+    email = tables.Column("Email address")
+    is_active = tables.Column("Status")
+    roles = tables.Column(empty_values=())
+    last_login = AgeColumn("Last signed in", default="Never")
+    buttons = ButtonsColumn("core/user_buttons.html")
+
+    def render_is_active(self, value: bool) -> str:
+        return badge("active") if value else badge("disabled", "Inactive")
+
+    def render_roles(self, value: int, record: Any) -> str:
+        return format_html('<a href="{}?user={}">{}</a>', reverse("grants"), record.pk, value or "None yet")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from django.core.exceptions import ValidationError
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from core import audit, edits
 from core.access import PORTAL, Actor, Right
@@ -38,6 +38,12 @@ def refresh(fabric: Fabric) -> None:
 
 def _on_ports(port_ids: Iterable[int]) -> list[Link]:
     return list(Link.objects.filter(Q(a__in=port_ids) | Q(b__in=port_ids)))
+
+
+def far_ends(links: QuerySet[Link]) -> dict[int, Port]:
+    """By port id, the port at the other end of its cable."""
+    cables = links.select_related("a__device", "b__device").defer("a__document", "b__document")
+    return {near.pk: far for link in cables for near, far in ((link.a, link.b), (link.b, link.a))}
 
 
 def create(actor: Actor, a: Port, b: Port) -> Link:

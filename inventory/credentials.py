@@ -21,7 +21,7 @@ def save(actor: Actor, credential: Credential, values: Mapping[str, Any]) -> Cre
     fabrics.owner(actor, credential, values)
     given = {name: secret for name in SECRET_FIELDS if (secret := values.pop(name, ""))}
     if credential.pk:
-        _require_keeper(actor, credential)
+        actor.require(right_to_alter(actor, credential), credential.fabric_id)
     elif not given.keys() & {"password", "private_key"}:
         raise ValidationError({"password": "Enter a password or a private key."})
     with audit.action():
@@ -39,16 +39,17 @@ def save(actor: Actor, credential: Credential, values: Mapping[str, Any]) -> Cre
 
 
 def delete(actor: Actor, credential: Credential) -> None:
-    _require_keeper(actor, credential)
+    actor.require(right_to_alter(actor, credential), credential.fabric_id)
     with audit.action():
         if endpoint := credential.endpoints.first():
             raise Conflict(f"{endpoint.device} still uses this credential.")
         edits.delete(actor, credential, "name", "username")
 
 
-def _require_keeper(actor: Actor, credential: Credential) -> None:
+def right_to_alter(actor: Actor, credential: Credential) -> Right:
+    """Operators look after the credentials that they stored. Others' take an admin."""
     own = actor.user is not None and credential.stored_by_id == actor.user.pk
-    actor.require(Right.OPERATE if own else Right.ADMINISTER, credential.fabric_id)
+    return Right.OPERATE if own else Right.ADMINISTER
 
 
 def secrets_of(credential: Credential) -> dict[str, str]:

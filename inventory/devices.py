@@ -79,6 +79,11 @@ def delete(actor: Actor, device: Device) -> None:
         fabrics.reevaluate(device.fabric_id)
 
 
+def may_confirm(actor: Actor, endpoint: Endpoint) -> bool:
+    own_first_key = not endpoint.was_pinned and endpoint.credential.stored_by == actor.user
+    return actor.can(Right.OPERATE if own_first_key else Right.ADMINISTER, endpoint.fabric_id)
+
+
 def confirm_identity(actor: Actor, device: Device, fingerprint: str) -> Job:
     """Pin the host key or certificate that the device presented, and then test access.
 
@@ -89,7 +94,7 @@ def confirm_identity(actor: Actor, device: Device, fingerprint: str) -> Job:
     with audit.action():
         endpoint = _endpoint_of(device)
         is_admin = actor.can(Right.ADMINISTER, device.fabric_id)
-        if not is_admin and (endpoint.was_pinned or endpoint.credential.stored_by != actor.user):
+        if not may_confirm(actor, endpoint):
             raise PermissionDenied(
                 "An admin must confirm this key. Operators confirm only a device's first key, "
                 "and only for a credential that they stored."

@@ -14,6 +14,8 @@ from lossless.history import intent_facts
 from lossless.intent import Intent
 from lossless.values import PortRef
 
+UNMANAGED_KINDS = ("management", "infiniband")
+
 
 def current(fabric: Fabric) -> Intent:
     revision = fabric.revisions.first()
@@ -66,7 +68,7 @@ def membership_problem(port: PortRef, kind: str | None) -> str:
         return f"The fabric has no port {port}. Discover the device first."
     return (
         f"{port} is a {kind} port, which Dropless leaves alone."
-        if kind in ("management", "infiniband")
+        if kind in UNMANAGED_KINDS
         else ""
     )
 

@@ -294,6 +294,9 @@ class Profile(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    def get_absolute_url(self) -> str:
+        return reverse("profile", args=[self.pk])
+
     @property
     def design(self) -> profile.Profile:
         return profile.Profile.model_validate(self.document)
@@ -320,6 +323,9 @@ class Network(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("network", args=[self.pk])
 
     @property
     def subnet_designs(self) -> list[intent.Subnet]:

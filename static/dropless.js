@@ -107,10 +107,12 @@ on("htmx:beforeSwap", "[data-live]", (part, event) => {
   if (new URL(event.detail.xhr.responseURL).pathname !== location.pathname) return location.reload();
   const focused = all(FOCUSABLE, part).indexOf(document.activeElement);
   const opened = all("details", part).map((details) => details.open);
+  const scrolled = all(".scroll", part).map((box) => box.scrollLeft);
   queueMicrotask(() => {
     const fresh = document.getElementById(part.id);
     if (!fresh) return;
     all("details", fresh).forEach((details, index) => (details.open ||= opened[index]));
+    all(".scroll", fresh).forEach((box, index) => (box.scrollLeft = scrolled[index]));
     all(FOCUSABLE, fresh)[focused]?.focus({ preventScroll: true });
   });
 });

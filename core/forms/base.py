@@ -1,5 +1,6 @@
 """How forms are drawn, and how an action's complaints reach their fields."""
 
+from datetime import datetime
 from typing import Any
 
 from django import forms
@@ -39,3 +40,20 @@ def secret_field(label: str, help_text: str = "", *, required: bool = False) -> 
         max_length=500,
         widget=forms.PasswordInput({"autocomplete": "new-password"}),
     )
+
+
+class MomentInput(forms.DateTimeInput):
+    input_type = "datetime-local"
+
+    def __init__(self) -> None:
+        super().__init__({"step": 1}, "%Y-%m-%dT%H:%M:%S")
+
+
+class MomentField(forms.DateTimeField):
+    widget = MomentInput
+
+    def validate(self, value: datetime | None) -> None:
+        super().validate(value)
+        # Near the calendar's ends, converting between zones overflows.
+        if value and not 1970 <= value.year < 9999:
+            raise ValidationError("Enter a year from 1970 to 9998.")

@@ -8,6 +8,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
 from django.views.generic import FormView, TemplateView, View
 from django_filters.views import FilterView
 from django_tables2 import SingleTableMixin
@@ -23,7 +24,7 @@ class Page(View):
     """Gives `actor`, and only those rows of `queryset` that are in the actor's fabrics."""
 
     queryset: Any = None
-    title = ""
+    title: Any = ""
 
     @property
     def actor(self) -> Actor:
@@ -83,7 +84,7 @@ class FormPage(Page, FormView[Any]):
 
     template_name = "form.html"
     submit_label = "Save"
-    intro = ""
+    intro: Any = ""
 
     def authorise(self) -> None:
         """Raise PermissionDenied if the actor could never submit this form."""
@@ -131,3 +132,19 @@ class ActionPage(Page):
         except Conflict as error:
             messages.error(request, str(error))
         return redirect(back)
+
+
+class DeletePage(ActionPage):
+    """Declare `queryset`, the `action` that deletes, and the name of the list to go to."""
+
+    action: Any
+    list_route: str
+
+    def back(self) -> str:
+        return super().back() if hasattr(self.object, "get_absolute_url") else reverse(self.list_route)
+
+    def perform(self) -> str:
+        name = str(self.object)
+        type(self).action(self.actor, self.object)
+        messages.success(self.request, f"Removed {name}.")
+        return reverse(self.list_route)

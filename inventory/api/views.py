@@ -13,7 +13,6 @@ from rest_framework.serializers import BaseSerializer
 from core import accounts
 from core.api.base import ReadViewSet, WriteViewSet
 from core.api.serializers import JobSerializer
-from core.filters import FabricFilterSet
 from core.models import Grant, Job
 from inventory import cabling, credentials, designs, devices, discovery, fabrics, filters, intents
 from inventory.api import serializers
@@ -138,7 +137,7 @@ class PortViewSet(ReadViewSet):
 class LinkViewSet(mixins.CreateModelMixin, mixins.DestroyModelMixin, ReadViewSet):
     queryset = Link.objects.select_related("a__device", "b__device").defer("a__document", "b__document")
     serializer_class = serializers.LinkSerializer
-    filterset_class = FabricFilterSet
+    filterset_class = filters.LinkFilter
 
     def perform_create(self, serializer: BaseSerializer[Any]) -> None:
         serializer.instance = cabling.create(self.actor, **serializer.validated_data)

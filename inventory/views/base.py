@@ -4,9 +4,29 @@ from functools import cached_property
 from typing import Any
 
 from django import forms
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest
+from django.shortcuts import render
+from django.urls import reverse
 
-from core.views.base import TablePage
+from core.access import Right
+from core.views.base import Crumbs, FormPage, TablePage
 from inventory.models import Fabric
+
+
+def fabric_crumbs(fabric: Fabric, label: str = "", route: str = "") -> Crumbs:
+    """The way down to a fabric, and from there to one of its lists."""
+    crumbs = [("Fabrics", reverse("fabrics")), (fabric.name, fabric.get_absolute_url())]
+    return [*crumbs, (label, reverse(route, query={"fabric": fabric.pk}))] if route else crumbs
+
+
+def id_in_query(request: HttpRequest, name: str) -> int | None:
+    """An id that a link carries. One that is malformed names nothing."""
+    try:
+        return forms.IntegerField(required=False).clean(request.GET.get(name))  # type: ignore[no-any-return]
+    except forms.ValidationError:
+        raise Http404 from None
 
 
 class FabricTablePage(TablePage):
@@ -28,3 +48,54 @@ class FabricTablePage(TablePage):
         if chosen is None and len(self.fabric_names) == 1:
             [chosen] = self.fabric_names
         return super().get_context_data(fabric_id=chosen if chosen in self.fabric_names else None, **context)
+
+
+class FabricFormPage(FormPage):
+    """Adds a row to the fabric that `?fabric=` names, asking which if need be, or edits the row `pk`."""
+
+    noun: str
+    # The label and route of the list that the row appears in.
+    listed_in: tuple[str, str]
+    # Called as action(actor, row, values).
+    action: Any
+    fabric: Fabric
+
+    @property
+    def row(self) -> Any:
+        return self.object if self.kwargs else self.queryset.model()
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        self.title = f"Edit {self.object}" if kwargs else f"Add a {self.noun}"
+        if kwargs:
+            self.fabric = self.object.fabric
+        elif (fabric_id := id_in_query(request, "fabric")) is not None:
+            self.fabric = self.find(Fabric, fabric_id)
+        elif not self.actor.can_somewhere(Right.OPERATE):
+            raise PermissionDenied("This needs the operator or admin role.")
+        else:
+            choices = self.actor.visible(Fabric.objects.all(), Right.OPERATE)
+            if len(choices) != 1:
+                return render(request, "inventory/choose_fabric.html", {"title": self.title, "fabrics": choices})
+            self.fabric = choices[0]
+        return super().dispatch(request, *args, **kwargs)
+
+    def authorise(self) -> None:
+        self.actor.require(Right.OPERATE, self.fabric.pk)
+
+    def crumbs(self) -> Crumbs:
+        crumbs = fabric_crumbs(self.fabric, *self.listed_in)
+        if self.kwargs and hasattr(self.object, "get_absolute_url"):
+            crumbs.append((str(self.object), self.object.get_absolute_url()))
+        return crumbs
+
+    def get_form_kwargs(self) -> dict[str, Any]:
+        return super().get_form_kwargs() | self.form_options()
+
+    def form_options(self) -> dict[str, Any]:
+        return {"fabric": self.fabric, "row": self.row}
+
+    def save(self, values: dict[str, Any]) -> Any:
+        owner = {} if self.kwargs else {"fabric": self.fabric}
+        saved = type(self).action(self.actor, self.row, values | owner)
+        messages.success(self.request, f"{'Saved' if self.kwargs else 'Added'} {saved}.")
+        return saved

@@ -1,0 +1,20 @@
+from django import template
+
+from core.templatetags.pages import badge
+
+register = template.Library()
+
+
+@register.simple_tag
+def link_badge(link_up: bool | None, enabled: bool | None) -> str:
+    """Most ports that are down are just unused, so it is left to the checks to raise an alarm."""
+    if enabled is False:
+        return badge("neutral", "Shut")
+    return {True: badge("up"), False: badge("neutral", "Down"), None: badge("unknown")}[link_up]
+
+
+@register.filter
+def speed(mbps: int | None) -> str:
+    if not mbps:
+        return ""
+    return f"{mbps / 1000:g} Gb/s" if mbps >= 1000 else f"{mbps} Mb/s"

@@ -1,0 +1,72 @@
+"""Words for how access to a device stands, and what to do about it."""
+
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from core.access import Actor
+from core.models import Job
+from inventory import credentials, devices
+from inventory.models import Device
+
+SUCCESS_SHOWN_FOR = timedelta(minutes=1)
+
+
+class Failure(NamedTuple):
+    title: str
+    advice: str
+
+
+FAILURES = {
+    "unreachable": Failure(
+        "Unreachable",
+        "Check the address, port and protocol, that the service is running, "
+        "and that no firewall stands between the portal's worker and the device.",
+    ),
+    "identity": Failure(
+        "Key or certificate not confirmed",
+        "Compare the fingerprint with the one on the device's own console. "
+        "If they differ, something else is answering at this address: do not confirm it.",
+    ),
+    "login": Failure(
+        "Login rejected",
+        "Correct the credential, then test access again. "
+        "The portal does not retry by itself, so the account will not be locked.",
+    ),
+    "permission": Failure(
+        "Permission denied",
+        "The login worked, but the account may not read the settings. "
+        "Give it a role that can, or choose another credential.",
+    ),
+    "unreadable": Failure("Replies not understood", "Check that the platform is the right one."),
+    "rejected": Failure("Command rejected", "Check that the platform is the right one."),
+}
+
+
+def reads() -> QuerySet[Job]:
+    """Newest first."""
+    return Job.objects.filter(kind__in=("test_access", "discover"))
+
+
+def standing(actor: Actor, device: Device) -> dict[str, Any]:
+    """What `inventory/access.html` shows."""
+    endpoint = device.endpoint
+    if endpoint is None:
+        return {}
+    job = reads().filter(subject_id=device.pk).exclude(requested_by="").first()
+    ended = job and job.finished_at and timezone.now() - job.finished_at < SUCCESS_SHOWN_FOR
+    unconfirmed = endpoint.presented != endpoint.pin or endpoint.pin_limited_to is not None
+    return {
+        "endpoint": endpoint,
+        "job": job,
+        "busy": job is not None and not job.finished,
+        "just_ended": ended,
+        "failure": FAILURES.get(device.error_kind),
+        "key_waits": device.error_kind == "identity" and endpoint.presented and unconfirmed,
+        "may_confirm": devices.may_confirm(actor, endpoint),
+        "may_edit_credential": actor.can(
+            credentials.right_to_alter(actor, endpoint.credential), device.fabric_id
+        ),
+    }

@@ -1,0 +1,54 @@
+from django.db.models import Count
+from django.urls import reverse
+
+from core.views.base import DeletePage
+from inventory import credentials
+from inventory.filters import NamedFilter
+from inventory.forms.credentials import CredentialForm
+from inventory.models import Credential
+from inventory.tables import CredentialTable
+from inventory.views.base import FabricFormPage, FabricTablePage
+
+
+class CredentialList(FabricTablePage):
+    title = "Credentials"
+    template_name = "inventory/credentials.html"
+    queryset = (
+        Credential.objects.defer("secrets")
+        .select_related("stored_by")
+        .annotate(devices=Count("endpoints"))
+        .order_by("name", "id")
+    )
+    table_class = CredentialTable
+    filterset_class = NamedFilter
+    shown_filters = ("q", "fabric")
+    empty_text = "No credentials yet. A device needs one before it can be read."
+
+
+class CredentialEdit(FabricFormPage):
+    queryset = Credential.objects.all()
+    form_class = CredentialForm
+    noun = "credential"
+    listed_in = ("Credentials", "credentials")
+    action = credentials.save
+
+    def authorise(self) -> None:
+        super().authorise()
+        self.intro = "Secrets are stored encrypted and are never shown again. "
+        if self.kwargs:
+            self.actor.require(credentials.right_to_alter(self.actor, self.object), self.fabric.pk)
+            self.intro += "One left empty keeps its stored value."
+        else:
+            self.intro += "A read-only account is enough until you want to make changes."
+
+    def perform(self, form: CredentialForm) -> str:
+        self.save(form.cleaned_data)
+        if not self.fabric.devices.exists():
+            return self.fabric.get_absolute_url()
+        return reverse("credentials", query={"fabric": self.fabric.pk})
+
+
+class CredentialDelete(DeletePage):
+    queryset = Credential.objects.all()
+    action = credentials.delete
+    list_route = "credentials"

@@ -1,0 +1,78 @@
+from django.contrib import messages
+
+from core.access import Right
+from core.views.base import ActionPage, Crumbs, DeletePage, FormPage
+from inventory import devices, discovery
+from inventory.forms.devices import DeviceForm, UploadForm
+from inventory.models import Device
+from inventory.views.base import FabricFormPage, fabric_crumbs
+
+
+def device_crumbs(device: Device) -> Crumbs:
+    return [*fabric_crumbs(device.fabric, "Devices", "devices"), (device.name, device.get_absolute_url())]
+
+
+class DeviceEdit(FabricFormPage):
+    queryset = Device.objects.all()
+    template_name = "inventory/device_edit.html"
+    form_class = DeviceForm
+    noun = "device"
+    listed_in = ("Devices", "devices")
+    action = devices.save
+
+    def perform(self, form: DeviceForm) -> str:
+        device: Device = self.save(form.cleaned_data)
+        # With no key pinned, this fetches the key to confirm and sends no credential.
+        if device.endpoints.filter(pin="").exists():
+            devices.test_access(self.actor, device)
+        return device.get_absolute_url()
+
+
+class DeviceDelete(DeletePage):
+    queryset = Device.objects.all()
+    action = devices.delete
+    list_route = "devices"
+
+
+class TestAccess(ActionPage):
+    queryset = Device.objects.all()
+
+    def perform(self) -> None:
+        devices.test_access(self.actor, self.object)
+
+
+class ConfirmKey(ActionPage):
+    queryset = Device.objects.all()
+
+    def perform(self) -> None:
+        devices.confirm_identity(self.actor, self.object, self.request.POST.get("fingerprint", ""))
+
+
+class Discover(ActionPage):
+    queryset = Device.objects.all()
+
+    def perform(self) -> None:
+        devices.discover(self.actor, self.object)
+
+
+class Upload(FormPage):
+    title = "Upload a configuration"
+    intro = (
+        "For a device that the portal cannot log in to. The settings in the text are kept, "
+        "and the text itself is not."
+    )
+    queryset = Device.objects.all()
+    form_class = UploadForm
+    submit_label = "Read configuration"
+
+    def authorise(self) -> None:
+        self.actor.require(Right.OPERATE, self.object.fabric_id)
+
+    def crumbs(self) -> Crumbs:
+        return device_crumbs(self.object)
+
+    def perform(self, form: UploadForm) -> str:
+        text = form.cleaned_data["file"] or form.cleaned_data["configuration"]
+        changed = discovery.upload_configuration(self.actor, self.object, text)
+        messages.success(self.request, "The configuration was read." if changed else "Nothing has changed.")
+        return str(self.object.get_absolute_url())

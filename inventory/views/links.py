@@ -1,0 +1,52 @@
+from typing import Any
+
+from django.contrib import messages
+from django.urls import reverse
+
+from core.views.base import ActionPage
+from inventory import cabling
+from inventory.filters import LinkFilter
+from inventory.forms.links import LinkForm
+from inventory.models import Link
+from inventory.tables import LinkTable
+from inventory.views.base import FabricFormPage, FabricTablePage, id_in_query
+
+
+class LinkList(FabricTablePage):
+    title = "Cables"
+    template_name = "inventory/links.html"
+    queryset = Link.objects.select_related("a__device", "b__device").defer("a__document", "b__document")
+    table_class = LinkTable
+    filterset_class = LinkFilter
+    shown_filters = ("q", "fabric")
+    empty_text = "No cables yet. Discovery finds those that LLDP shows, and you can add the rest."
+
+
+class LinkAdd(FabricFormPage):
+    intro = "For a cable that LLDP does not show. If LLDP later shows another on either port, that one wins."
+    queryset = Link.objects.all()
+    form_class = LinkForm
+    noun = "cable"
+    listed_in = ("Cables", "links")
+
+    def get_initial(self) -> dict[str, Any]:
+        return {"a": id_in_query(self.request, "a")}
+
+    def perform(self, form: LinkForm) -> str:
+        messages.success(self.request, f"Added {cabling.create(self.actor, **form.cleaned_data)}.")
+        return reverse("links", query={"fabric": self.fabric.pk})
+
+
+class LinkDelete(ActionPage):
+    queryset = Link.objects.all()
+
+    def back(self) -> str:
+        return reverse("links", query={"fabric": self.object.fabric_id})
+
+    def perform(self) -> None:
+        link = self.object
+        cabling.delete(self.actor, link)
+        if Link.objects.filter(a=link.a, b=link.b).exists():
+            messages.warning(self.request, f"LLDP still shows {link}, so it stays.")
+        else:
+            messages.success(self.request, f"Removed {link}.")

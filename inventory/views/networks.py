@@ -1,0 +1,74 @@
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from core.views.base import Crumbs, DeletePage, DetailPage
+from inventory import cabling, designs
+from inventory.filters import NamedFilter
+from inventory.forms.networks import NetworkForm
+from inventory.models import Network
+from inventory.tables import NetworkTable
+from inventory.views.base import FabricFormPage, FabricTablePage, fabric_crumbs, id_in_query
+from lossless.history import describe_subnet
+
+COUNTED_NETWORKS = (
+    Network.objects.select_related("profile").annotate(port_count=Count("ports")).order_by("name", "id")
+)
+
+
+class NetworkList(FabricTablePage):
+    title = "Networks"
+    template_name = "inventory/networks.html"
+    queryset = COUNTED_NETWORKS
+    table_class = NetworkTable
+    filterset_class = NamedFilter
+    shown_filters = ("q", "fabric")
+    empty_text = "No networks yet. Ports are checked once they are in one."
+
+
+class NetworkDetail(DetailPage):
+    queryset = Network.objects.select_related("fabric", "profile")
+    template_name = "inventory/network.html"
+
+    def crumbs(self) -> Crumbs:
+        return fabric_crumbs(self.object.fabric, "Networks", "networks")
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        far_ends = cabling.far_ends(self.object.fabric.links.all())
+        ports = self.object.ports.select_related("device").order_by("device__name", "position")
+        return super().get_context_data(
+            members=[(port, far_ends.get(port.pk)) for port in ports],
+            subnets=[describe_subnet(subnet) for subnet in self.object.subnet_designs],
+            **context,
+        )
+
+
+class NetworkEdit(FabricFormPage):
+    intro = "A network is one side's storage traffic: a profile, and the ports held to it. Saving touches no device."
+    queryset = Network.objects.all()
+    form_class = NetworkForm
+    noun = "network"
+    listed_in = ("Networks", "networks")
+    action = designs.save_network
+
+    def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if self.fabric.profiles.exists():
+            return super().get(request, *args, **kwargs)
+        messages.info(request, "A network follows a profile, so add one first.")
+        return redirect(reverse("profile_add", query={"fabric": self.fabric.pk}))
+
+    def get_initial(self) -> dict[str, Any]:
+        return {} if self.kwargs else {"profile": id_in_query(self.request, "profile")}
+
+    def perform(self, form: NetworkForm) -> str:
+        return str(self.save(form.values).get_absolute_url())
+
+
+class NetworkDelete(DeletePage):
+    queryset = Network.objects.all()
+    action = designs.delete_network
+    list_route = "networks"
