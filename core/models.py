@@ -85,6 +85,17 @@ class AuditQuerySet(models.QuerySet["AuditRecord"]):
 
 
 class AuditRecord(models.Model):
+    # For the actions whose own names would not tell a reader what happened.
+    TITLES = {
+        "device.changed_outside": "Changed outside the portal",
+        "intent.revised": "Design edited",
+        "link.discovered": "Cable discovered",
+        "link.created": "Cable added",
+        "link.deleted": "Cable removed",
+        "grant.created": "Role granted",
+        "grant.deleted": "Role revoked",
+    }
+
     id = models.BigIntegerField(primary_key=True, help_text="Consecutive, from 1.")
     at = models.DateTimeField(db_index=True)
     actor = models.CharField(max_length=150, db_index=True)
@@ -111,6 +122,10 @@ class AuditRecord(models.Model):
 
     def __str__(self) -> str:
         return f"audit record {self.pk}"
+
+    @property
+    def title(self) -> str:
+        return self.TITLES.get(self.action) or self.action.replace(".", " ").replace("_", " ").capitalize()
 
 
 class AuditHead(models.Model):

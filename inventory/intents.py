@@ -66,11 +66,7 @@ def parse(fabric: Fabric, document: Any, *, field: str = "") -> Intent:
 def membership_problem(port: PortRef, kind: str | None) -> str:
     if kind is None:
         return f"The fabric has no port {port}. Discover the device first."
-    return (
-        f"{port} is a {kind} port, which Dropless leaves alone."
-        if kind in UNMANAGED_KINDS
-        else ""
-    )
+    return f"{port} is a {kind} port, which Dropless leaves alone." if kind in UNMANAGED_KINDS else ""
 
 
 def replace(actor: Actor, fabric: Fabric, document: Any) -> Intent:

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from drivers.registry import DRIVERS
 from inventory import intents
-from inventory.models import CurrentState, Fabric
+from inventory.models import CurrentState, Device, Fabric
 from lossless.snapshot import Link, Snapshot
 from lossless.state import State
 from lossless.values import PortRef
@@ -25,25 +25,25 @@ def links_of(fabric: Fabric) -> tuple[Link, ...]:
     return tuple(Link(a=PortRef(*row[:2]), b=PortRef(*row[2:])) for row in rows)
 
 
+def distrust(device: Device) -> str:
+    """Why its stored state cannot be relied on, if so."""
+    if device.error or not device.read_at:
+        return device.error or "It has not been read yet."
+    trusted_for = timedelta(seconds=device.fabric.read_interval_seconds * STALE_AFTER_INTERVALS)
+    if device.endpoint and timezone.now() - device.read_at > trusted_for:
+        return f"It was last read at {device.read_at:%Y-%m-%d %H:%M} UTC, which is too long ago to trust."
+    return ""
+
+
 def snapshot_of(fabric: Fabric) -> Snapshot:
     """Without activity, which telemetry adds."""
-    stale_before = timezone.now() - timedelta(seconds=fabric.read_interval_seconds * STALE_AFTER_INTERVALS)
-    read_at, unreadable = {}, {}
-    for name, when, error, endpoint in fabric.devices.values_list("name", "read_at", "error", "endpoints"):
-        if when:
-            read_at[name] = when
-        if error or not when:
-            unreadable[name] = error or "It has not been read yet."
-        elif endpoint and when < stale_before:
-            unreadable[name] = (
-                f"It was last read at {when:%Y-%m-%d %H:%M} UTC, which is too long ago to trust."
-            )
+    devices = list(fabric.devices.prefetch_related("endpoints"))
     read_only = [platform for platform, driver in DRIVERS.items() if not driver.can_write]
     return Snapshot(
         intent=intents.current(fabric),
         states=states_of(fabric),
         links=links_of(fabric),
-        read_at=read_at,
-        unreadable=unreadable,
+        read_at={device.name: device.read_at for device in devices if device.read_at},
+        unreadable={device.name: why for device in devices if (why := distrust(device))},
         read_only=tuple(fabric.devices.filter(platform__in=read_only).values_list("name", flat=True)),
     )

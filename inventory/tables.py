@@ -12,7 +12,9 @@ from lossless.wording import describe
 
 
 class CredentialButtons(ButtonsColumn):
-    def render(self, record: Credential, table: tables.Table, value: None, bound_column: Any, **others: Any) -> str:
+    def render(
+        self, record: Credential, table: tables.Table, value: None, bound_column: Any, **others: Any
+    ) -> str:
         actor = Actor.of(table.request)
         if not actor.can(credentials.right_to_alter(actor, record), record.fabric_id):
             return ""
@@ -42,7 +44,9 @@ class CredentialTable(tables.Table):
 class LinkTable(tables.Table):
     a_device = tables.Column("Device", "a__device", linkify=True, order_by=("a__device__name", "a__position"))
     a = tables.Column("Port", "a__name", linkify=("port", [tables.A("a_id")]), orderable=False)
-    b_device = tables.Column("To device", "b__device", linkify=True, order_by=("b__device__name", "b__position"))
+    b_device = tables.Column(
+        "To device", "b__device", linkify=True, order_by=("b__device__name", "b__position")
+    )
     b = tables.Column("Port", "b__name", linkify=("port", [tables.A("b_id")]), orderable=False)
     fabric = FabricColumn(order_by="fabric__name")
     observed = tables.Column("Known from")

@@ -1,6 +1,7 @@
 """Settings come from the environment and the data folder. docs/running.md lists the variables."""
 
 import json
+from importlib.util import find_spec
 from pathlib import Path
 
 import django_stubs_ext
@@ -33,6 +34,13 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = 50_000
 DEVICE_CONNECT_SECONDS: float = env.float("DROPLESS_CONNECT_SECONDS", default=10)
 DEVICE_REPLY_SECONDS: float = env.float("DROPLESS_REPLY_SECONDS", default=30)
 LEASE_SECONDS: float = env.float("DROPLESS_LEASE_SECONDS", default=20)
+# Days of counters to keep, by the seconds that a row covers. 0 is single polls.
+COUNTER_RETENTION_DAYS: dict[int, float] = {
+    0: env.float("DROPLESS_KEEP_POLLS_DAYS", default=1),
+    300: env.float("DROPLESS_KEEP_5_MINUTES_DAYS", default=14),
+    3600: env.float("DROPLESS_KEEP_HOURS_DAYS", default=90),
+    21_600: env.float("DROPLESS_KEEP_6_HOURS_DAYS", default=400),
+}
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -90,7 +98,9 @@ FORM_RENDERER = "core.forms.base.Renderer"
 DJANGO_TABLES2_TEMPLATE = "partials/table.html"
 FILTERS_EMPTY_CHOICE_LABEL = "All"
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [ROOT / "static"]
+# Only the charts' script is used: importing plotly itself would cost memory.
+_plotly = Path(find_spec("plotly").origin).parent  # type: ignore[union-attr, arg-type]
+STATICFILES_DIRS = [ROOT / "static", ("plotly", _plotly / "package_data")]
 # Serving straight from the packages means that there is no collectstatic step to forget.
 WHITENOISE_USE_FINDERS = True
 

@@ -58,8 +58,8 @@ def tone_icon(status: str, size: int = 16) -> SafeString:
 
 @register.filter
 def words(name: str) -> str:
-    """`device.key_confirmed` as "Device key confirmed"."""
-    return str(name).replace("_", " ").replace(".", " ").capitalize()
+    """`partly_applied` as "Partly applied"."""
+    return str(name).replace("_", " ").capitalize()
 
 
 @register.simple_tag

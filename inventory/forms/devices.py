@@ -29,7 +29,9 @@ class DeviceForm(forms.Form):
         required=False, min_value=1, max_value=65_535, help_text="Empty for the protocol's usual port."
     )
     legacy_algorithms = forms.BooleanField(
-        label="Allow old SSH algorithms", required=False, help_text="SHA-1, for a switch that has nothing newer."
+        label="Allow old SSH algorithms",
+        required=False,
+        help_text="SHA-1, for a switch that has nothing newer.",
     )
 
     def __init__(self, *args: Any, fabric: Fabric, row: Device, **options: Any) -> None:

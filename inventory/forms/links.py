@@ -17,5 +17,7 @@ class LinkForm(forms.Form):
         ]
         for name, label in (("a", "One end"), ("b", "Other end")):
             self.fields[name] = forms.TypedChoiceField(
-                label=label, choices=[("", "Choose a free port"), *by_device], coerce=lambda pk: free.get(pk=pk)
+                label=label,
+                choices=[("", "Choose a free port"), *by_device],
+                coerce=lambda pk: free.get(pk=pk),
             )

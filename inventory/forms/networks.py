@@ -58,10 +58,14 @@ class NetworkForm(RowsForm):
         ports = Port.objects.filter(device__fabric=fabric).exclude(kind__in=UNMANAGED_KINDS)
         self._ports = {str(port.pk): port for port in ports.prefetch_related("device")}
         self.fields["ports"].ports = self._ports  # type: ignore[attr-defined]
-        self.initial = forms.model_to_dict(row, ["name", "profile", "side", "purpose"]) | dict(self.initial) | {
-            "ports": list(row.ports.values_list("pk", flat=True)) if row.pk else [],
-            "subnets": [subnet | {"tagged": "" if subnet["tagged"] else "no"} for subnet in row.subnets],
-        }
+        self.initial = (
+            forms.model_to_dict(row, ["name", "profile", "side", "purpose"])
+            | dict(self.initial)
+            | {
+                "ports": list(row.ports.values_list("pk", flat=True)) if row.pk else [],
+                "subnets": [subnet | {"tagged": "" if subnet["tagged"] else "no"} for subnet in row.subnets],
+            }
+        )
         self.add_rows("subnets", len(row.subnets) + SPARE_SUBNETS, _subnet_fields)
 
     @property

@@ -1,6 +1,7 @@
 from django import template
 
 from core.templatetags.pages import badge
+from lossless.wording import describe
 
 register = template.Library()
 
@@ -18,3 +19,8 @@ def speed(mbps: int | None) -> str:
     if not mbps:
         return ""
     return f"{mbps / 1000:g} Gb/s" if mbps >= 1000 else f"{mbps} Mb/s"
+
+
+@register.filter
+def transports(names: tuple[str, ...] | None) -> str:
+    return "unknown" if names is None else ", ".join(describe("transport", name) for name in names) or "none"

@@ -11,6 +11,7 @@ from core.models import Job
 from inventory import credentials, devices
 from inventory.models import Device
 
+READ_JOBS = ("test_access", "discover")
 SUCCESS_SHOWN_FOR = timedelta(minutes=1)
 
 
@@ -47,7 +48,7 @@ FAILURES = {
 
 def reads() -> QuerySet[Job]:
     """Newest first."""
-    return Job.objects.filter(kind__in=("test_access", "discover"))
+    return Job.objects.filter(kind__in=READ_JOBS)
 
 
 def standing(actor: Actor, device: Device) -> dict[str, Any]:

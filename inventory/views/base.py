@@ -75,7 +75,9 @@ class FabricFormPage(FormPage):
         else:
             choices = self.actor.visible(Fabric.objects.all(), Right.OPERATE)
             if len(choices) != 1:
-                return render(request, "inventory/choose_fabric.html", {"title": self.title, "fabrics": choices})
+                return render(
+                    request, "inventory/choose_fabric.html", {"title": self.title, "fabrics": choices}
+                )
             self.fabric = choices[0]
         return super().dispatch(request, *args, **kwargs)
 

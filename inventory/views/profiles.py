@@ -51,7 +51,9 @@ class ProfileEdit(FabricFormPage):
         return render(request, "inventory/presets.html", {"view": self, "presets": presets})
 
     def form_options(self) -> dict[str, Any]:
-        return {"profile": self.object.design if self.kwargs else PRESETS.get(self.request.GET.get("preset", ""))}
+        return {
+            "profile": self.object.design if self.kwargs else PRESETS.get(self.request.GET.get("preset", ""))
+        }
 
     def perform(self, form: ProfileForm) -> str:
         return str(self.save(form.document).get_absolute_url())

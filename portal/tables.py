@@ -1,0 +1,109 @@
+from itertools import islice
+
+import django_tables2 as tables
+from django.urls import reverse
+from django.utils.html import format_html, format_html_join
+from django.utils.text import Truncator
+
+from core.models import AuditRecord, Job
+from core.tables import BadgeColumn, FabricColumn, TimeColumn
+from core.templatetags.pages import age, badge, words
+from inventory.models import Device
+from inventory.views.access import FAILURES
+from telemetry.health import Health
+
+FACTS_IN_A_ROW = 2
+
+
+class HealthColumn(tables.Column):
+    """The view puts `health` on the page's rows."""
+
+    def __init__(self) -> None:
+        super().__init__("Health", orderable=False)
+
+    def render(self, value: Health) -> str:
+        counts = (f"{count} {name}" for name in ("critical", "warning") if (count := getattr(value, name)))
+        return badge(value.status, ", ".join(counts))
+
+
+class FabricTable(tables.Table):
+    name = tables.Column(linkify=True)
+    health = HealthColumn()
+    device_count = tables.Column("Devices")
+    changes_enabled = tables.Column("Changes")
+    description = tables.Column(orderable=False)
+
+    def render_changes_enabled(self, value: bool) -> str:
+        return "Allowed" if value else "Read-only"
+
+    def render_description(self, value: str) -> str:
+        return Truncator(value).chars(120)
+
+
+class DeviceTable(tables.Table):
+    name = tables.Column(linkify=True, attrs={"td": {"class": "nowrap"}})
+    health = HealthColumn()
+    fabric = FabricColumn(order_by="fabric__name")
+    platform = tables.Column(default="Not detected yet")
+    model = tables.Column()
+    version = tables.Column()
+    address = tables.Column(accessor="endpoint__address", orderable=False)
+    read_at = tables.Column("Last read", empty_values=())
+
+    def render_read_at(self, record: Device) -> str:
+        if failure := FAILURES.get(record.error_kind):
+            return badge("failed", failure.title)
+        return age(record.read_at)
+
+
+class AuditTable(tables.Table):
+    at = TimeColumn("When", order_by="id")
+    actor = tables.Column("Who")
+    action = tables.Column("What")
+    object_name = tables.Column("Object", attrs={"td": {"class": "wraps"}})
+    fabric = FabricColumn()
+    values = tables.Column("Before and after", empty_values=(), orderable=False)
+
+    def render_action(self, record: AuditRecord) -> str:
+        return format_html('<a href="{}">{}</a>', reverse("audit_record", args=[record.pk]), record.title)
+
+    def render_values(self, record: AuditRecord) -> str:
+        def cell(tag: str, values: dict[str, object], name: str) -> str:
+            text = Truncator(str(values.get(name, ""))).chars(40)
+            return format_html("<{0}>{1}</{0}>", tag, text) if text else ""
+
+        names = record.before | record.after
+        facts = format_html_join(
+            "",
+            '<div class="wraps"><span class="muted">{}</span> {} {}</div>',
+            (
+                (name, cell("del", record.before, name), cell("ins", record.after, name))
+                for name in islice(names, FACTS_IN_A_ROW)
+            ),
+        )
+        more = len(names) - FACTS_IN_A_ROW
+        return format_html('{}<span class="help">and {} more</span>', facts, more) if more > 0 else facts
+
+
+class JobTable(tables.Table):
+    created_at = TimeColumn("Queued", order_by="id")
+    kind = tables.Column("Job")
+    subject = tables.Column("About", empty_values=(), orderable=False)
+    fabric = FabricColumn()
+    status = BadgeColumn()
+    requested_by = tables.Column("Asked by", default="(portal)")
+    took = tables.Column(empty_values=(), orderable=False, attrs={"td": {"class": "nowrap"}})
+    error = tables.Column(orderable=False, default="", attrs={"td": {"class": "wraps"}})
+
+    def render_kind(self, value: str) -> str:
+        return words(value)
+
+    def render_subject(self, record: Job) -> str:
+        if name := getattr(record, "device_name", None):
+            return format_html('<a href="{}">{}</a>', reverse("device", args=[record.subject_id]), name)
+        return "The fabric" if record.kind == "evaluate" else f"#{record.subject_id}"
+
+    def render_took(self, record: Job) -> str:
+        if not (record.started_at and record.finished_at):
+            return ""
+        return f"{(record.finished_at - record.started_at).total_seconds():.1f} s"

@@ -1,0 +1,159 @@
+from typing import Any
+
+from django.db.models import Q
+from django.http import Http404
+from django.urls import reverse
+from django.views.generic import TemplateView
+
+from core.models import AuditRecord
+from core.views.base import Crumbs, DetailPage, Page
+from inventory import cabling, snapshots
+from inventory.filters import DeviceFilter
+from inventory.forms.devices import MomentForm
+from inventory.models import CurrentState, Device, Link, Port, StateRecord
+from inventory.views import access
+from inventory.views.base import FabricTablePage, fabric_crumbs
+from inventory.views.devices import device_crumbs
+from lossless.state import State
+from lossless.wanted import Wanted
+from lossless.wording import ranges
+from portal.port_settings import settings_of, wanted_on
+from portal.tables import DeviceTable
+from portal.views.base import HealthTablePage
+from telemetry import health
+
+MAIN_SETTINGS = ("mtu", "tagged_vlans", "pfc_priorities", "pause", "trust", "ets_percent", "ecn", "willing")
+RECENT = 8
+
+
+class DeviceList(HealthTablePage, FabricTablePage):
+    title = "Devices"
+    template_name = "portal/devices.html"
+    queryset = Device.objects.prefetch_related("endpoints")
+    table_class = DeviceTable
+    filterset_class = DeviceFilter
+    shown_filters = ("q", "fabric", "platform")
+    health_of = health.of_devices
+    empty_text = "No devices yet."
+
+
+def _state_of(device: Device) -> State | None:
+    current = CurrentState.objects.filter(device=device).first()
+    return current.state if current else None
+
+
+def _far_ends(device: Device) -> dict[int, Port]:
+    return cabling.far_ends(Link.objects.filter(Q(a__device=device) | Q(b__device=device)))
+
+
+class _StatePage(Page):
+    def describe(
+        self, state: State, rows: dict[str, int], far_ends: dict[int, Port], wanted: dict[str, Wanted]
+    ) -> dict[str, Any]:
+        """What `portal/state.html` shows. A switch's unused ports are left out unless asked for."""
+        bundled = {member for port in state.ports for member in port.members}
+        in_use = [
+            port
+            for port in state.ports
+            if port.link_up is not False
+            or port.name in wanted
+            or port.name in bundled
+            or rows.get(port.name) in far_ends
+        ]
+        shown = state.ports if self.request.GET.get("ports") == "all" or not in_use else in_use
+        return {
+            "state": state,
+            "vlans": None if state.vlans is None else ranges(state.vlans),
+            "addressed": [port for port in state.ports if port.addresses],
+            "unused": len(state.ports) - len(shown),
+            "ports": [
+                {
+                    "port": port,
+                    "pk": rows.get(port.name),
+                    "far": far_ends.get(rows.get(port.name, 0)),
+                    "settings": settings_of(port, state, wanted.get(port.name), MAIN_SETTINGS),
+                }
+                for port in shown
+            ],
+        }
+
+
+class DeviceDetail(_StatePage, DetailPage):
+    queryset = Device.objects.select_related("fabric").prefetch_related("endpoints__credential")
+    template_name = "portal/device.html"
+
+    def crumbs(self) -> Crumbs:
+        return fabric_crumbs(self.object.fabric, "Devices", "devices")
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        device = self.object
+        if state := _state_of(device):
+            rows = dict(device.ports.values_list("name", "pk"))
+            context |= self.describe(state, rows, _far_ends(device), wanted_on(device, state))
+        standing = access.standing(self.actor, device)
+        return super().get_context_data(
+            access=standing,
+            refresh_seconds=1 if standing.get("busy") else 10,
+            health=health.of_devices([device])[device.pk],
+            records=AuditRecord.objects.filter(device_id=device.pk).defer("detail")[:RECENT],
+            **context,
+        )
+
+
+class DevicePast(_StatePage, TemplateView):
+    """A device as it was at `?at=`. This works for removed devices too."""
+
+    queryset = StateRecord.objects.all()
+    template_name = "portal/device_past.html"
+
+    def crumbs(self) -> Crumbs:
+        device = self.actor.visible(Device.objects.filter(pk=self.kwargs["pk"])).first()
+        return device_crumbs(device) if device else [("History", reverse("audit"))]
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        records = self.get_queryset().filter(device_id=self.kwargs["pk"])
+        if not (latest := records.defer("text").first()):
+            raise Http404
+        form = MomentForm(self.request.GET)
+        record = None
+        if form.is_valid():
+            record = records.filter(at__lte=form.cleaned_data["at"] or latest.at).first()
+        if record:
+            context |= self.describe(record.state, {}, {}, {})
+        moments = records.values_list("at", flat=True)
+        return super().get_context_data(
+            name=latest.device_name,
+            form=form,
+            record=record,
+            earlier=moments.filter(at__lt=record.at).first() if record else None,
+            later=(moments.filter(at__gt=record.at) if record else moments).last(),
+            **context,
+        )
+
+
+class PortDetail(DetailPage):
+    queryset = Port.objects.select_related("device__fabric")
+    template_name = "portal/port.html"
+
+    def crumbs(self) -> Crumbs:
+        return device_crumbs(self.object.device)
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        device, read = self.object.device, self.object.state
+        state = _state_of(device)
+        assert state is not None
+        settings = settings_of(read, state, wanted_on(device, state).get(read.name))
+        holders = [port.name for port in state.ports if read.name in port.members]
+        return super().get_context_data(
+            read=read,
+            outdated=not self.object.present or snapshots.distrust(device),
+            state=state,
+            settings=[
+                each for each in settings if each.known or each.wanted or each.configured or each.saved
+            ],
+            absent=[each for each in settings if not each.known and not each.wanted],
+            far=_far_ends(device).get(self.object.pk),
+            members=device.ports.filter(name__in=read.members),
+            holders=device.ports.filter(name__in=holders),
+            **context,
+        )

@@ -1,0 +1,41 @@
+from typing import Any
+
+from django.db.models import Count
+from django.views.generic import TemplateView
+
+from core.models import AuditRecord
+from core.views.base import Page
+from inventory.models import Fabric
+from portal.first_steps import next_step
+from telemetry import health
+from telemetry.models import Finding
+
+WORST_FIRST = ("critical", "warning", "unknown", "healthy")
+SHOWN = 5
+
+
+class Overview(Page, TemplateView):
+    """Is storage healthy, what is the worst problem, and what is changing?"""
+
+    title = "Overview"
+    template_name = "portal/overview.html"
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        visible = self.actor.visible(Fabric.objects.all())
+        fabrics = list(visible.annotate(device_count=Count("devices")).order_by("name"))
+        healths = health.of_fabrics(fabrics)
+        rows = [(fabric, healths[fabric.pk]) for fabric in fabrics]
+        rows.sort(key=lambda row: WORST_FIRST.index(row[1].status))
+        unfinished = visible.filter(networks=None).first()
+        drift = self.actor.visible(AuditRecord.objects.filter(action="device.changed_outside"))
+        return super().get_context_data(
+            fabrics=rows,
+            worst=rows[0] if rows else None,
+            critical=sum(each.critical for each in healths.values()),
+            warning=sum(each.warning for each in healths.values()),
+            findings=self.actor.visible(Finding.objects.open().worst_first())[:SHOWN],
+            drift=drift.defer("detail")[:SHOWN],
+            unfinished=unfinished,
+            step=next_step(unfinished) if unfinished or not fabrics else None,
+            **context,
+        )
