@@ -83,7 +83,7 @@ def _nodes(devices: Sequence[Device], cabled: Mapping[int, set[int]]) -> dict[in
     for device in devices:
         shares = crowded and device.role != "switch"
         alike[(frozenset(cabled[device.pk]), statuses[device.pk]) if shares else device.pk].append(device)
-    node_of = {}
+    node_of: dict[int, Node] = {}
     for group in alike.values():
         first = group[0]
         kind = first.driver.label if first.platform else "Not detected yet"

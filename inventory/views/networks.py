@@ -48,7 +48,7 @@ class NetworkDetail(DetailPage):
 
 
 class NetworkEdit(FabricFormPage):
-    intro = "A network is one side's storage traffic: a profile, and the ports held to it. Saving touches no device."
+    intro = "A network holds one side's storage ports to a profile. Saving touches no device."
     queryset = Network.objects.all()
     form_class = NetworkForm
     noun = "network"

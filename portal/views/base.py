@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from typing import Any
 
 from core.views.base import TablePage
@@ -7,7 +6,7 @@ from core.views.base import TablePage
 class HealthTablePage(TablePage):
     """Works out health for the rows of the page being shown, and no others."""
 
-    health_of: Callable[[Any], dict[int, Any]]
+    health_of: Any
 
     def get_table(self, **options: Any) -> Any:
         table = super().get_table(**options)
