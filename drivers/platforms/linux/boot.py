@@ -78,11 +78,12 @@ def save_edits(top: str, files: BootFiles, text: str) -> list[Edit]:
 
 
 def is_ours(host: Host, top: str, files: BootFiles) -> bool:
-    if files.unit not in (None, unit(top)):
+    """An empty file counts as ours, since a write that was cut short leaves one."""
+    if files.unit not in (None, "", unit(top)):
         return False
     try:
         # Replaying checks the commands, and validating checks their values.
-        Host.model_validate(_after_script(host.model_copy(deep=True), files.script or _HEADER).model_dump())
+        Host.model_validate(_after_script(host.model_copy(deep=True), files.script or "").model_dump())
     except (ValueError, LookupError):
         return False
     return True
@@ -93,7 +94,7 @@ def after_reboot(host: Host, saved: Saved, top: str) -> dict[str, Settings]:
     files = saved.files.get(top, BootFiles())
     restored = files.script if files.enabled and files.unit else None
     booted = _powered_on(host, top, blind=restored is None and (files.foreign or bool(saved.site_hooks)))
-    if restored is not None:
+    if restored:
         _after_script(booted, restored)
         return {name: port_settings(booted, name) for name in host.family(top)}
     # The network manager decides these, and its configuration is not read.
@@ -108,7 +109,7 @@ def _write(path: str, text: str | None) -> str:
 
 
 def _after_script(host: Host, text: str) -> Host:
-    header, *lines = text.splitlines()
+    header, *lines = text.splitlines() or [_HEADER]
     if header != _HEADER:
         raise ValueError("Not a script of ours.")
     for line in lines:
@@ -155,7 +156,9 @@ def _dcb_lines(port: str, nic: Nic) -> Iterator[str]:
     if willing is not None and (line := commands.dcbx(port, nic, willing=willing)):
         yield line
     if dscp is not None:
-        yield from commands.whole_dscp_map(port, nic, dscp)
+        # Starting from 802.1p clears any entries that something else made earlier in the boot.
+        yield commands.trust_pcp(port, nic)
+        yield from commands.whole_dscp_map(port, nic, dscp) if dscp else ()
     if willing:
         return
     if ets and ets.can_be_written:

@@ -87,8 +87,6 @@ def unmap_dscp(port: str, nic: Nic, dscp: int, priority: int) -> str:
 
 def whole_dscp_map(port: str, nic: Nic, entries: Mapping[int, int]) -> list[str]:
     """Gives a port that trusts 802.1p exactly these entries."""
-    if not entries:
-        return [trust_pcp(port, nic)]
     if nic.tool == "mlnx_qos" and entries.keys() == DEFAULT_DSCP_MAP.keys():
         return [trust_dscp(port), *map_dscp(port, nic, dict(entries.items() - DEFAULT_DSCP_MAP.items()))]
     return map_dscp(port, nic, entries)

@@ -10,7 +10,7 @@ from lossless.values import UNSUPPORTED, Reading
 
 MULTIPATH = "timeout 10 multipath -ll"
 _DISCOVERY = "nqn.2014-08.org.nvmexpress.discovery"
-_MAP = re.compile(r"(\S+) (?:.* )?dm-[0-9]+ ")
+_MAP = re.compile(r"(\S.{0,300}?) dm-[0-9]+ ")
 _PATH = re.compile(r"[|` ]+- +[0-9#]+:[0-9#]+:[0-9#]+:[0-9#]+ +\S+ +\S+ +(.*)")
 
 # For each subsystem or volume, whether each of its paths works.
@@ -45,7 +45,7 @@ def parse_multipath(text: str) -> Paths:
             # A "ghost" is an array's standby controller, which is as it should be.
             current.append(path[1].split() in (["active", ready, "running"] for ready in ("ready", "ghost")))
         elif named := _MAP.match(line):
-            current = maps.setdefault(named[1], [])
+            current = maps.setdefault(" ".join(named[1].split()), [])
     return maps
 
 

@@ -90,6 +90,9 @@ class NicPlanner:
     def _cnp_is_strict(self) -> bool:
         """Whether CNPs land on a priority that is strict now and that the wanted shares leave so."""
         strict = set(known(nic_settings(self._nic).strict_priorities) or ())
+        if self._draft.host.links[self._port].bond:
+            # A bond's members must agree, so they get the profile's priority and no other.
+            strict &= {self._wanted.cnp_priority}
         return self._cnp_lands_on() in strict - {0, *(self._wanted.ets_percent or ())}
 
     def _plan_ets(self) -> None:

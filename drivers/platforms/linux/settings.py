@@ -101,7 +101,18 @@ def _only(values: Iterable[int | None]) -> int | None:
 
 
 def _agreed(each: Sequence[Settings]) -> Settings:
-    if not each:
-        return Settings()
-    disputed = (name for name, value in each[0] if any(getattr(other, name) != value for other in each[1:]))
-    return each[0].replace(**dict.fromkeys(disputed))
+    if len(each) < 2:
+        return each[0] if each else Settings()
+    return Settings(**{name: _common(name, [getattr(one, name) for one in each]) for name, _ in each[0]})
+
+
+def _common(name: str, values: Sequence[Any]) -> Any:
+    """Members' tables may differ in entries that storage does not use, so the shared entries are kept."""
+    first, *rest = values
+    if all(value == first for value in rest):
+        return first
+    if name in ("dscp_map", "ets_percent", "ecn") and all(isinstance(value, dict) for value in values):
+        return {key: entry for key, entry in first.items() if all(other.get(key) == entry for other in rest)}
+    if name == "strict_priorities" and all(isinstance(value, tuple) for value in values):
+        return tuple(set(first).intersection(*rest))
+    return None
