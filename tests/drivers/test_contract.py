@@ -1,6 +1,7 @@
 """What every driver that writes must do, against its lab device and over its real transport."""
 
 import random
+import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
@@ -28,6 +29,8 @@ WRITABLE = [
 ]
 SEEDS = [*range(3), *(pytest.param(seed, marks=pytest.mark.full) for seed in range(3, 40))]
 DRAWS = 8
+# A checkpoint file spells out defaults, which a switch hides once they have been typed.
+PRINTED_DEFAULTS = re.compile(r"^ +(?:switchport mode access|priority-flow-control mode auto) *\n", re.M)
 FROM_PEER = ("pfc_priorities", "queue_map", "ets_percent", "strict_priorities")
 
 # Lab devices also start from these real configurations, which bring other chips and LAGs.
@@ -114,7 +117,10 @@ class Case:
 def device(request, lab):
     """Cabled to a factory switch, so that its first ports have link."""
     platform, _, capture = request.param.partition("/")
-    options = {"config": (request.getfixturevalue("captures") / request.param).read_text()} if capture else {}
+    options = {}
+    if capture:
+        text = (request.getfixturevalue("captures") / request.param).read_text()
+        options["config"] = PRINTED_DEFAULTS.sub("", text)
     device, peer = lab.add(platform, "subject", **options), lab.add("nxos", "peer")
     for near, far in zip(device.data_ports[:2], peer.data_ports, strict=False):
         lab.cable(device, near, peer, far)
