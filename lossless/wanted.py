@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from ipaddress import ip_interface
 
 from lossless.intent import Intent, Network, Subnet
 from lossless.profile import Profile
 from lossless.state import Ecn, Pause, Port, RdmaTransport, State, Trust
+from lossless.subnets import SubnetIndex
 from lossless.values import Value, known
 
 # A 4,096-byte RDMA payload and its headers. RoCE never sends more, whatever the MTU.
@@ -48,20 +48,30 @@ def wanted_by_device(intent: Intent, states: Mapping[str, State]) -> dict[str, d
     networks: dict[str, dict[str, list[Network]]] = defaultdict(lambda: defaultdict(list))
     for network, ref in intent.memberships():
         networks[ref.device][ref.port].append(network)
+    indexes = {network.name: SubnetIndex(network.subnets) for network in intent.networks}
     return {
-        device: _wanted_on(states[device], intent, by_port)
+        device: _wanted_on(states[device], intent, by_port, indexes)
         for device, by_port in networks.items()
         if device in states
     }
 
 
-def _wanted_on(state: State, intent: Intent, networks: Mapping[str, Sequence[Network]]) -> dict[str, Wanted]:
+def _wanted_on(
+    state: State,
+    intent: Intent,
+    networks: Mapping[str, Sequence[Network]],
+    indexes: Mapping[str, SubnetIndex],
+) -> dict[str, Wanted]:
     ports = state.port_by_name
     wanted = {}
     for name, joined in networks.items():
         if name in ports:
             profile = intent.profile_of(joined[0])
-            subnets = [subnet for network in joined for subnet in _subnets_of(ports[name], network, state)]
+            subnets = [
+                subnet
+                for network in joined
+                for subnet in _subnets_of(ports[name], network, state, indexes[network.name])
+            ]
             wanted[name] = wanted_for(profile, subnets, switch=state.role == "switch")
     if "pfc_priorities" not in state.device_wide:
         return wanted
@@ -76,19 +86,14 @@ def _wanted_on(state: State, intent: Intent, networks: Mapping[str, Sequence[Net
     return {name: tolerant[id(each)] for name, each in wanted.items()}
 
 
-def _subnets_of(port: Port, network: Network, state: State) -> Sequence[Subnet]:
+def _subnets_of(port: Port, network: Network, state: State, index: SubnetIndex) -> Sequence[Subnet]:
     """Which of a network's subnets a port belongs in. A routed network has one for each leaf."""
     if port.routed:
         return ()
     if len(network.subnets) < 2:
         return network.subnets
     addresses = port.addresses or state.gateways
-    here = [
-        subnet
-        for subnet in network.subnets
-        if subnet.cidr and any(ip_interface(address.cidr).ip in subnet.cidr for address in addresses)
-    ]
-    return here or network.subnets
+    return [subnet for address in addresses for subnet in index.holding(address)] or network.subnets
 
 
 def wanted_for(profile: Profile, subnets: Sequence[Subnet], *, switch: bool) -> Wanted:
