@@ -43,6 +43,12 @@ class Holder:
         )
         return set(live().filter(name__in=names, holder=self.token).values_list("name", flat=True))
 
+    def held(self) -> QuerySet[Lease]:
+        """Its leases with time enough left to begin something that nobody else may do at once."""
+        return Lease.objects.filter(
+            holder=self.token, expires_at__gt=Now() + timedelta(seconds=self.seconds / 4)
+        )
+
     def renew(self) -> None:
         """An expired lease is never revived, even if nobody took it: its loss may have been acted on."""
         if not live().filter(holder=self.token).update(expires_at=self._expiry()):

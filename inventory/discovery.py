@@ -61,12 +61,16 @@ def note_failure(device: Device, error: DeviceError) -> None:
         stored.update(error=storable(str(error)), error_kind=error.kind)
 
 
+def as_stored(state: State) -> State:
+    return State.model_validate(storable(state.model_dump(mode="json")))
+
+
 def store(device: Device, state: State, read_at: datetime, *, change_id: int | None = None) -> bool:
     """Make a read the device's current state, unless a later one is stored. Returns whether it differed.
 
     `change_id` names the change whose own writes explain any difference.
     """
-    state = State.model_validate(storable(state.model_dump(mode="json")))
+    state = as_stored(state)
     with audit.action():
         stored = Device.objects.filter(pk=device.pk).select_related("current").first()
         if stored is None or (stored.read_at and stored.read_at > read_at):

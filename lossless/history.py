@@ -1,8 +1,9 @@
 """States and intents as labelled facts in words, so that two of them can be compared for a reader."""
 
+import json
 from typing import NamedTuple
 
-from lossless.intent import Intent, Subnet
+from lossless.intent import Intent, Member, Subnet
 from lossless.profile import Profile
 from lossless.state import Port, Settings, State
 from lossless.wording import SETTING_LABELS, describe
@@ -116,6 +117,13 @@ def describe_subnet(subnet: Subnet) -> str:
     return f"{subnet.cidr} on {vlan}" if subnet.cidr else vlan
 
 
+def _describe_member(member: Member) -> str:
+    adopted = (
+        f"{SETTING_LABELS.get(name, name)} {json.dumps(value)}" for name, value in member.adopted.items()
+    )
+    return ", adopting ".join(filter(None, ("member", ", ".join(adopted))))
+
+
 def intent_facts(intent: Intent) -> dict[str, str]:
     facts = {
         f"Profile {profile.name}: {label}": value
@@ -128,6 +136,6 @@ def intent_facts(intent: Intent) -> dict[str, str]:
             "Purpose": network.purpose.replace("_", " "),
             "Profile": network.profile,
             "Subnets": "; ".join(map(describe_subnet, network.subnets)) or "none",
-        } | {str(member.ref): "member" for member in network.members}
+        } | {str(member.ref): _describe_member(member) for member in network.members}
         facts |= {f"Network {network.name}: {label}": value for label, value in own.items()}
     return facts

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Literal, Self
 
-from pydantic import Field, IPvAnyNetwork, model_validator
+from pydantic import Field, IPvAnyNetwork, JsonValue, model_validator
 
 from lossless.profile import Name, Profile, refuse
 from lossless.values import PortRef, Value, VlanId
@@ -24,6 +24,8 @@ class Subnet(Value):
 class Member(Value):
     device: Name
     port: Name
+    # Values that were set outside the portal and accepted. The profile leaves each alone while it lasts.
+    adopted: dict[str, JsonValue] = Field(default_factory=dict)
 
     @property
     def ref(self) -> PortRef:
@@ -60,8 +62,22 @@ class Intent(Value):
         )
 
     def with_network(self, network: Network, *, replacing: str | None = None) -> "Intent":
+        """Add or replace a network. Ports that stay keep what they have adopted."""
         others = (each for each in self.networks if each.name != (replacing or network.name))
-        return Intent(profiles=self.profiles, networks=(*others, network))
+        return Intent(profiles=self.profiles, networks=(*others, network)).with_adopted(self.adopted())
+
+    def with_adopted(self, adopted: Mapping[PortRef, dict[str, JsonValue]]) -> "Intent":
+        """Replace what the given ports have adopted."""
+
+        def changed(member: Member) -> Member:
+            return member.replace(adopted=adopted.get(member.ref, member.adopted))
+
+        networks = (each.replace(members=tuple(map(changed, each.members))) for each in self.networks)
+        return self.replace(networks=tuple(networks))
+
+    def adopted(self) -> dict[PortRef, dict[str, JsonValue]]:
+        members = (member for network in self.networks for member in network.members)
+        return {member.ref: member.adopted for member in members if member.adopted}
 
     def with_devices(self, names: Mapping[str, str]) -> "Intent":
         """Rename each member's device through `names`, dropping members that it does not list."""
@@ -100,7 +116,7 @@ class Intent(Value):
     def _check_network(self, index: int, network: Network) -> None:
         if all(profile.name != network.profile for profile in self.profiles):
             refuse(("networks", index, "profile"), f"There is no profile named {network.profile}.")
-        if len(set(network.members)) != len(network.members):
+        if len({member.ref for member in network.members}) != len(network.members):
             refuse(("networks", index, "members"), "A port is listed twice.")
         all_tagged = bool(network.subnets) and all(subnet.tag for subnet in network.subnets)
         if self.profile_of(network).marking == "pcp" and not all_tagged:

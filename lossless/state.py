@@ -175,4 +175,13 @@ class State(Value):
         """Equal for two reads exactly when the running configuration that Dropless sees is."""
         configured = {port.name: port.as_configured.model_dump(mode="json") for port in self.ports}
         native = {key: value for key, value in self.native.items() if key != "saved"}
-        return hashlib.sha256(json.dumps([configured, native], sort_keys=True).encode()).hexdigest()
+        return _digest(configured, native)
+
+    def saved_digest(self) -> str:
+        """The same for what a reboot would leave."""
+        saved = {port.name: port.after_reboot.model_dump(mode="json") for port in self.ports}
+        return _digest(saved, self.native.get("saved"))
+
+
+def _digest(*documents: object) -> str:
+    return hashlib.sha256(json.dumps(documents, sort_keys=True).encode()).hexdigest()

@@ -69,6 +69,8 @@ class Step(Value):
     # Sent after a rejected line, to discard a candidate configuration that outlives the connection.
     abort: tuple[str, ...] = ()
     instructions: str = ""
+    # Set by the portal, not by drivers, when it cannot log in and the operator enters the commands.
+    offline: bool = False
     impact: Impact = Impact.NONE
     # Every port that it changes or disturbs, member of a network or not.
     ports: tuple[str, ...] = ()
@@ -77,6 +79,10 @@ class Step(Value):
     # Without either of these, the operator has to acknowledge the step.
     can_read_back: bool = True
     can_undo: bool = True
+
+    @property
+    def by_hand(self) -> bool:
+        return self.kind in ("manual", "reboot") or self.offline
 
     def script(self, edits: Iterable[int] | None = None) -> list[Line]:
         """The lines to send for the given edits, or for all of them."""

@@ -49,11 +49,19 @@ def wanted_by_device(intent: Intent, states: Mapping[str, State]) -> dict[str, d
     for network, ref in intent.memberships():
         networks[ref.device][ref.port].append(network)
     indexes = {network.name: SubnetIndex(network.subnets) for network in intent.networks}
-    return {
+    wanted = {
         device: _wanted_on(states[device], intent, by_port, indexes)
         for device, by_port in networks.items()
         if device in states
     }
+    for (device, port), adopted in intent.adopted().items():
+        if port in wanted.get(device, ()):
+            values = states[device].port_by_name[port].in_force.model_dump(mode="json")
+            lasting = [
+                name for name in Wanted.model_fields if name in adopted and adopted[name] == values.get(name)
+            ]
+            wanted[device][port] = wanted[device][port].replace(**dict.fromkeys(lasting))
+    return wanted
 
 
 def _wanted_on(

@@ -83,3 +83,11 @@ def _describe_ecn(ecn: Ecn) -> str:
         return "on"
     probability = "" if ecn.probability_percent is None else f" at {ecn.probability_percent}%"
     return f"{round(ecn.min_bytes / 1024)}-{round(ecn.max_bytes / 1024)} KB{probability}"
+
+
+def some(names: Iterable[str], most: int = 6) -> str:
+    """Names in order, cut short when there are many."""
+    ordered = sorted(names)
+    if len(ordered) > most:
+        return f"{', '.join(ordered[:most])} and {len(ordered) - most} more"
+    return " and ".join(filter(None, (", ".join(ordered[:-1]), *ordered[-1:])))

@@ -37,7 +37,7 @@ def command(data_dir: Path, port: int) -> None:
     (data_dir / LAB_FOLDER).mkdir(exist_ok=True)
     installation.select(data_dir)
     (data_dir / SIGN_INS_FILE).unlink(missing_ok=True)
-    with Lab(folder=data_dir / LAB_FOLDER) as lab:
+    with Lab(folder=data_dir / LAB_FOLDER, record_limit=1000) as lab:
         fabrics = [_describe("Demo fabric", scenarios.demo_fabric(lab), DESIGN)]
         sign_ins: dict[str, Any] = {}
 

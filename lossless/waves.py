@@ -1,0 +1,226 @@
+"""Orders the steps of all devices into waves that never take both sides at once."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from lossless.exposure import DeviceStep, Exposure, Prover, after, spanning
+from lossless.intent import Intent, Network
+from lossless.snapshot import Snapshot
+from lossless.steps import Step
+from lossless.topology import Topology
+from lossless.values import PortRef, known
+
+WaveKind = Literal["side", "node", "manual", "save"]
+Release = tuple[str, str]
+
+# Until every hop agrees on these, storage works but is not lossless.
+AGREED_SETTINGS = frozenset(
+    {"pfc_priorities", "pause", "trust", "pcp_map", "dscp_map", "rdma_priority", "rdma_dscp"}
+)
+
+
+@dataclass(frozen=True)
+class Wave:
+    """A `node` wave touches several sides of one device, so it waits for storage to be healthy."""
+
+    title: str
+    kind: WaveKind
+    sides: frozenset[str]
+    stages: tuple[tuple[DeviceStep, ...], ...]
+    canaries: frozenset[str]
+    exposure: Exposure
+    # Sides that this wave leaves partway between two designs, where drops are to be expected.
+    unsettled_sides: frozenset[str]
+
+
+class _Group(NamedTuple):
+    kind: WaveKind
+    name: str
+
+
+def release_of(snapshot: Snapshot, device: str) -> Release:
+    state = snapshot.states[device]
+    return state.platform, state.version or "unknown"
+
+
+def arrange(
+    now: Snapshot, proposed: Intent, steps: Mapping[str, Sequence[Step]], proven: Set[Release]
+) -> list[Wave]:
+    """`proven` holds the platform versions that this installation has changed before."""
+    snapshot = now.replace(intent=spanning(now.intent, proposed))
+    return _Arranger(snapshot, steps, proven, _redesigned_sides(now.intent, proposed)).waves()
+
+
+def _redesigned_sides(old: Intent, new: Intent) -> set[str]:
+    """The sides that were lossless one way and are to be so another."""
+
+    def design(intent: Intent, network: Network) -> object:
+        profile = intent.profile_of(network)
+        return profile.flow_control, profile.marking, profile.storage_priority, profile.storage_dscp
+
+    before = {ref: design(old, network) for network, ref in old.memberships()}
+    return {
+        network.side
+        for network, ref in new.memberships()
+        if ref in before and before[ref] != design(new, network)
+    }
+
+
+class _Arranger:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        steps: Mapping[str, Sequence[Step]],
+        proven: Set[Release],
+        redesigned: Set[str],
+    ) -> None:
+        self.snapshot = snapshot
+        self.redesigned = redesigned
+        self.proven = set(proven)
+        everything = [DeviceStep(device, step) for device, own in sorted(steps.items()) for step in own]
+        self.saves = [each for each in everything if each.step.kind == "save"]
+        self.remaining = [each for each in everything if each.step.kind != "save"]
+        by_port = _sides_by_port(snapshot)
+        self.sides = {
+            each: frozenset(
+                side for port in each.step.ports for side in by_port.get(PortRef(each.device, port), ())
+            )
+            for each in everything
+        }
+
+    def waves(self) -> list[Wave]:
+        waves = []
+        while self.remaining:
+            prover = Prover(self.snapshot)
+            tried = []
+            for group, steps in self._candidates():
+                tried.append(self._wave(group, steps, prover))
+                if tried[-1].exposure.safe:
+                    break
+            # Splitting a wave is worth it only if that makes it safe, or turns a refusal into a choice.
+            waves.append(
+                self._take(
+                    min(tried, key=lambda wave: (not wave.exposure.safe, bool(wave.exposure.refusals)))
+                )
+            )
+        if self.saves:
+            waves.append(self._wave(_Group("save", ""), self.saves, Prover(self.snapshot)))
+        return waves
+
+    def _take(self, wave: Wave) -> Wave:
+        taken = [each for stage in wave.stages for each in stage]
+        self.snapshot = after(self.snapshot, taken)
+        self.remaining = _without(self.remaining, taken)
+        self.proven |= {release_of(self.snapshot, device) for device in wave.canaries}
+        return wave
+
+    def _group(self, each: DeviceStep) -> _Group:
+        if each.step.by_hand:
+            return _Group("manual", each.device)
+        sides = self.sides[each]
+        return _Group("side", *sides) if len(sides) == 1 else _Group("node", each.device)
+
+    def _candidates(self) -> Iterator[tuple[_Group, list[DeviceStep]]]:
+        """What could go next, best first: whole groups, then single devices, then single steps."""
+        ready: dict[_Group, list[DeviceStep]] = defaultdict(list)
+        incomplete = set()
+        earlier: dict[str, list[tuple[_Group, DeviceStep]]] = defaultdict(list)
+        for each in self.remaining:
+            group = self._group(each)
+            before = [(g, other) for g, other in earlier[each.device] if _depends(each.step, other.step)]
+            if all(g == group and other in ready[g] for g, other in before):
+                ready[group].append(each)
+            else:
+                incomplete.add(group)
+            earlier[each.device].append((group, each))
+        groups = sorted(
+            (group for group, steps in ready.items() if steps),
+            key=lambda group: (group in incomplete, group.kind != "side", group),
+        )
+        for group in groups:
+            yield group, ready[group]
+        for limit in (None, 1):
+            for group in groups:
+                for device in dict.fromkeys(each.device for each in ready[group]):
+                    part = [each for each in ready[group] if each.device == device][:limit]
+                    if len(part) < len(ready[group]):
+                        yield group, part
+
+    def _wave(self, group: _Group, steps: list[DeviceStep], prover: Prover) -> Wave:
+        stages, canaries = self._stages(steps)
+        later = _without(self.remaining, steps)
+        unsettled = self._renegotiated(steps) & self._renegotiated(later) & self.redesigned
+        titles = {
+            "side": f"Side {group.name}",
+            "node": group.name,
+            "manual": f"{group.name}, by hand",
+            "save": "Save",
+        }
+        return Wave(
+            title=titles[group.kind],
+            kind=group.kind,
+            sides=frozenset(side for each in steps for side in self.sides[each]),
+            stages=stages,
+            canaries=canaries,
+            exposure=prover.exposure(stages),
+            unsettled_sides=unsettled,
+        )
+
+    def _renegotiated(self, steps: Iterable[DeviceStep]) -> frozenset[str]:
+        return frozenset(
+            side for each in steps if each.changed_settings & AGREED_SETTINGS for side in self.sides[each]
+        )
+
+    def _stages(self, steps: list[DeviceStep]) -> tuple[tuple[tuple[DeviceStep, ...], ...], frozenset[str]]:
+        """Switches make room, then hosts and targets change, then switches take room away."""
+        phases: list[list[DeviceStep]] = [[], [], [], []]
+        narrowing: set[str] = set()
+        for each in steps:
+            is_switch = self.snapshot.states[each.device].role == "switch"
+            if is_switch and _narrows(each.step):
+                narrowing.add(each.device)
+            phase = 1 if not is_switch else 2 if each.device in narrowing else 0
+            phases[3 if each.step.by_hand else phase].append(each)
+        stages, first_of_release = [], dict.fromkeys(self.proven, "")
+        for together in phases:
+            new = set()
+            for each in (each for each in together if not each.step.by_hand):
+                release = release_of(self.snapshot, each.device)
+                if release not in first_of_release:
+                    first_of_release[release] = each.device
+                    new.add(each.device)
+            stages.append(tuple(each for each in together if each.device in new))
+            stages.append(tuple(each for each in together if each.device not in new))
+        return tuple(filter(None, stages)), frozenset(filter(None, first_of_release.values()))
+
+
+def _without(steps: list[DeviceStep], taken: Iterable[DeviceStep]) -> list[DeviceStep]:
+    gone = set(taken)
+    return [each for each in steps if each not in gone]
+
+
+def _depends(step: Step, earlier: Step) -> bool:
+    """A step that names no port, such as installing a feature, is taken to concern them all."""
+    return not step.ports or not earlier.ports or not set(step.ports).isdisjoint(earlier.ports)
+
+
+def _narrows(step: Step) -> bool:
+    for effect in step.effects:
+        old, new = effect.before, effect.after
+        sizes = ((known(old.mtu), known(new.mtu)), (known(old.lossless_mtu), known(new.lossless_mtu)))
+        if any(was and now and now < was for was, now in sizes):
+            return True
+        if set(known(old.tagged_vlans) or ()) - set(known(new.tagged_vlans) or ()):
+            return True
+    return False
+
+
+def _sides_by_port(snapshot: Snapshot) -> dict[PortRef, set[str]]:
+    topology = Topology(snapshot)
+    sides = defaultdict(set)
+    for network, ref in snapshot.intent.memberships():
+        for port in {ref, topology.logical(ref), *topology.wires(ref)}:
+            sides[port].add(network.side)
+    return sides

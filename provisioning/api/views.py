@@ -1,0 +1,143 @@
+from collections.abc import Callable
+from typing import Any
+
+from django.db.models import Prefetch, QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import status
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.serializers import BaseSerializer
+
+from core.api.base import ActorViewSet, ReadViewSet
+from inventory import intents
+from inventory.models import Device
+from provisioning import changes, drift, idempotency, scripts
+from provisioning.api import serializers
+from provisioning.filters import ChangeFilter
+from provisioning.models import Change, Target
+
+_KEY = OpenApiParameter(
+    "Idempotency-Key",
+    location="header",
+    description="Repeating a request with its key returns the same change.",
+)
+_TARGETS = Target.objects.defer("before_text", "latest_text", "wanted_document")
+
+
+def _acts(request: Any = None, code: int = status.HTTP_200_OK) -> Any:
+    return extend_schema(request=request, parameters=[_KEY], responses={code: serializers.ChangeSerializer})
+
+
+class ChangeViewSet(ReadViewSet):
+    queryset = Change.objects.all()
+    filterset_class = ChangeFilter
+
+    def get_queryset(self) -> QuerySet[Any]:
+        rows = super().get_queryset()
+        return rows.defer("base_intent", "intent", "preview_document") if self.action == "list" else rows
+
+    def get_serializer_class(self) -> type[BaseSerializer[Any]]:
+        return serializers.ChangeSummarySerializer if self.action == "list" else serializers.ChangeSerializer
+
+    def _shown(self, change_id: int, code: int = status.HTTP_200_OK) -> Response:
+        whole = self.get_queryset().prefetch_related(
+            Prefetch("targets", _TARGETS), Prefetch("steps__target", _TARGETS)
+        )
+        return Response(
+            serializers.ChangeSerializer(get_object_or_404(whole, pk=change_id)).data, status=code
+        )
+
+    def _once(self, act: Callable[[], Change], code: int = status.HTTP_200_OK) -> Response:
+        request = self.request
+        key = request.headers.get("Idempotency-Key", "")
+        return self._shown(idempotency.once(self.actor, key, [request.path, request.data], act).pk, code)
+
+    def retrieve(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        return self._shown(kwargs["pk"])
+
+    @_acts(serializers.ProposalSerializer, status.HTTP_201_CREATED)
+    def create(self, request: Request) -> Response:
+        """Plan a change. Poll it until its status is no longer `planning`."""
+
+        def propose() -> Change:
+            values = self.validated(serializers.ProposalSerializer)
+            if values.get("intent") is not None:
+                values["intent"] = intents.parse(values["fabric"], values["intent"], field="intent")
+            return changes.propose(self.actor, **values)
+
+        return self._once(propose, status.HTTP_201_CREATED)
+
+    @_acts(serializers.ApprovalSerializer)
+    @action(detail=True, methods=["post"])
+    def approve(self, request: Request, pk: str) -> Response:
+        change, values = self.get_object(), self.validated(serializers.ApprovalSerializer)
+        return self._once(lambda: changes.approve(self.actor, change, **values))
+
+    @_acts(serializers.WindowSerializer, status.HTTP_202_ACCEPTED)
+    @action(detail=True, methods=["post"])
+    def apply(self, request: Request, pk: str) -> Response:
+        """Run now, or in a window. On a `no_change`, make its intent the current one."""
+        change, values = self.get_object(), self.validated(serializers.WindowSerializer)
+        return self._once(lambda: changes.apply(self.actor, change, **values), status.HTTP_202_ACCEPTED)
+
+    @_acts()
+    @action(detail=True, methods=["post"])
+    def cancel(self, request: Request, pk: str) -> Response:
+        return self._once(lambda: changes.cancel(self.actor, self.get_object()))
+
+    @_acts(code=status.HTTP_202_ACCEPTED)
+    @action(detail=True, methods=["post"])
+    def resume(self, request: Request, pk: str) -> Response:
+        """Carry on with a `waiting`, `interrupted` or `partly_applied` change."""
+        return self._once(lambda: changes.resume(self.actor, self.get_object()), status.HTTP_202_ACCEPTED)
+
+    @_acts(code=status.HTTP_202_ACCEPTED)
+    @action(detail=True, methods=["post"])
+    def undo(self, request: Request, pk: str) -> Response:
+        """Run the previewed undo of a `waiting`, `interrupted` or `partly_applied` change."""
+        return self._once(lambda: changes.undo(self.actor, self.get_object()), status.HTTP_202_ACCEPTED)
+
+    @_acts(serializers.ReasonSerializer, status.HTTP_201_CREATED)
+    @action(detail=True, methods=["post"])
+    def revert(self, request: Request, pk: str) -> Response:
+        """Plan a new change that puts this one back."""
+        change, values = self.get_object(), self.validated(serializers.ReasonSerializer)
+        return self._once(lambda: changes.revert(self.actor, change, **values), status.HTTP_201_CREATED)
+
+    @extend_schema(
+        parameters=[serializers.ScriptSerializer], responses={(200, "text/plain"): OpenApiTypes.STR}
+    )
+    @action(detail=True, filter_backends=[])
+    def script(self, request: Request, pk: str) -> HttpResponse:
+        """One device's commands, or their undo, to enter by hand."""
+        asked = self.validated(serializers.ScriptSerializer, request.query_params)
+        return scripts.download(
+            get_object_or_404(self.get_object().targets, device=asked["device"]), undo=asked["undo"]
+        )
+
+
+class DriftViewSet(ActorViewSet):
+    queryset = Device.objects.all()
+    serializer_class = serializers.DriftSerializer
+    filter_backends = ()
+
+    def _rows(self, device: Device) -> Response:
+        page = self.paginate_queryset(drift.of_device(device))
+        return self.get_paginated_response(serializers.DriftSerializer(page, many=True).data)
+
+    @extend_schema(parameters=[serializers.DeviceQuerySerializer])
+    def list(self, request: Request) -> Response:
+        """Where a device differs from its profiles. A change scoped to the device restores them."""
+        return self._rows(self.validated(serializers.DeviceQuerySerializer, request.query_params)["device"])
+
+    @extend_schema(request=serializers.AdoptionSerializer, responses=serializers.DriftSerializer(many=True))
+    @action(detail=False, methods=["post"])
+    def adopt(self, request: Request) -> Response:
+        """Accept a setting's present value. This revises the intent and touches no device."""
+        values = self.validated(serializers.AdoptionSerializer)
+        drift.adopt(self.actor, **values)
+        return self._rows(values["device"])

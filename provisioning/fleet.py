@@ -1,0 +1,119 @@
+"""A change's own connections to a fabric's devices, and its fresh reads of them."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Self, TypeVar
+
+from django import db
+from django.utils import timezone
+
+from drivers.access import Channel
+from drivers.errors import DeviceError, NoReply
+from inventory import connections, discovery, snapshots
+from inventory.models import Device, Fabric
+from lossless.counters import Counters
+from lossless.intent import Intent
+from lossless.snapshot import Snapshot
+from lossless.state import State
+
+T = TypeVar("T")
+
+PARALLEL_DEVICES = 24
+
+
+class Fleet:
+    """Each device is used by one thread at a time."""
+
+    def __init__(self, fabric: Fabric) -> None:
+        self.fabric = fabric
+        self.devices = {device.name: device for device in fabric.devices.prefetch_related("endpoints")}
+        self.snapshot = snapshots.snapshot_of(fabric)
+        self._channels: dict[str, Channel] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for name in list(self._channels):
+            self.hang_up(name)
+
+    def around(self, names: Iterable[str], intent: Intent) -> set[str]:
+        """The devices whose state decides whether these can be changed: both sides of every host near them."""
+        groups = [{member.device for member in network.members} for network in intent.networks]
+        near = set(names)
+        for _ in range(2):
+            near = near.union(*(group for group in groups if group & near))
+        switches = {name for name, state in self.snapshot.states.items() if state.role == "switch"}
+        trunks = [{link.a.device, link.b.device} for link in self.snapshot.links]
+        while transit := {name for ends in trunks if ends & near for name in ends & switches} - near:
+            near |= transit
+        return near & self.devices.keys()
+
+    def in_parallel(self, work: Callable[[str], T], names: Iterable[str]) -> dict[str, T]:
+        """Waits for all of them, even if one fails."""
+
+        def tidily(name: str) -> T:
+            try:
+                return work(name)
+            finally:
+                db.connections.close_all()
+
+        with ThreadPoolExecutor(PARALLEL_DEVICES) as pool:
+            futures = {name: pool.submit(tidily, name) for name in sorted(names)}
+        return {name: future.result() for name, future in futures.items()}
+
+    def channel(self, name: str) -> Channel:
+        if name not in self._channels:
+            self._channels[name] = connections.connect(self.devices[name])
+        return self._channels[name]
+
+    def hang_up(self, name: str) -> None:
+        if channel := self._channels.pop(name, None):
+            with suppress(DeviceError):
+                channel.close()
+
+    def read(self, names: Iterable[str], *, change_id: int | None = None) -> Snapshot:
+        """Read and store. `change_id` says that a change's own writes explain what differs."""
+        began = timezone.now()
+        outcomes = self._ask(names, lambda device, channel: device.driver.read(channel))
+        states, unreadable = dict(self.snapshot.states), dict(self.snapshot.unreadable)
+        changed = False
+        for name, outcome in outcomes.items():
+            if isinstance(outcome, DeviceError):
+                discovery.note_failure(self.devices[name], outcome)
+                unreadable[name] = str(outcome)
+            else:
+                changed |= discovery.store(self.devices[name], outcome, began, change_id=change_id)
+                states[name] = discovery.as_stored(outcome)
+                unreadable.pop(name, None)
+        links = snapshots.links_of(self.fabric) if changed else self.snapshot.links
+        self.snapshot = self.snapshot.replace(states=states, unreadable=unreadable, links=links)
+        return self.snapshot
+
+    def state(self, name: str) -> State | None:
+        """None unless the latest read succeeded."""
+        return None if name in self.snapshot.unreadable else self.snapshot.states.get(name)
+
+    def poll(self, names: Iterable[str]) -> dict[str, Counters]:
+        """Devices that give no counters are left out."""
+        states = self.snapshot.states
+        readable = (name for name in names if self.state(name))
+        outcomes = self._ask(
+            readable, lambda device, channel: device.driver.poll(channel, states[device.name])
+        )
+        return {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, Counters)}
+
+    def _ask(
+        self, names: Iterable[str], question: Callable[[Device, Channel], T]
+    ) -> dict[str, T | DeviceError]:
+        def ask(name: str) -> T | DeviceError:
+            reused = name in self._channels
+            try:
+                return question(self.devices[name], self.channel(name))
+            except DeviceError as error:
+                self.hang_up(name)
+                # A connection that sat idle may simply have been closed, and reading again is harmless.
+                return ask(name) if reused and isinstance(error, NoReply) else error
+
+        return self.in_parallel(ask, (name for name in names if self.devices[name].endpoint))

@@ -1,0 +1,1 @@
+"""Carries out an approved change: its waves, their verification, and their undo."""

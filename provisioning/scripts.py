@@ -1,0 +1,22 @@
+"""One device's part of a plan as a file, for somebody to enter by hand."""
+
+from django.http import HttpResponse
+from django.utils.text import slugify
+
+from provisioning.models import Target
+
+
+def download(target: Target, *, undo: bool = False) -> HttpResponse:
+    """Nothing but commands, since platforms do not agree on what a comment looks like."""
+    steps = list(target.steps.all())
+    if undo:
+        newest_first = sorted(reversed(steps), key=lambda step: step.plan.kind == "save")
+        lines = [line for step in newest_first for line in step.undo_commands]
+    else:
+        lines = [line for step in steps for line in step.commands]
+    name = f"change-{target.change_id}-{slugify(target.name)}{'-undo' if undo else ''}.txt"
+    return HttpResponse(
+        "".join(f"{line}\n" for line in lines),
+        content_type="text/plain; charset=utf-8",
+        headers={"Content-Disposition": f'attachment; filename="{name}"'},
+    )
