@@ -15,6 +15,7 @@ LONGEST_SPAN_INTERVALS = 4
 FASTEST_PORT_MBPS = 1_600_000
 # A reading's instant is known only roughly, so a full link can seem to run this much too fast.
 TIMING_SLACK = 1.25
+UPTIME_SLACK_SECONDS = 5
 WRAP = 2**32
 # A wrap that implies no more than this rise is believed even of a counter that was idle.
 SMALL_RISE = 2**16
@@ -60,7 +61,7 @@ class Meter:
             seconds = max(0, (at - self._at).total_seconds()) if self._at else 0
         uptime, rebooted_at = counters.uptime_seconds, None
         rises, note = [GAP] * len(totals), ""
-        if uptime is not None and uptime < max(seconds - 1, self._uptime or 0):
+        if uptime is not None and self._booted_within(seconds, uptime):
             note, rebooted_at = Note.REBOOT, at - timedelta(seconds=min(uptime, seconds))
         elif seconds > interval * LONGEST_SPAN_INTERVALS:
             note = Note.MISSED
@@ -76,6 +77,10 @@ class Meter:
             at=at, seconds=seconds, columns=self._columns, rises=rises, note=note, rebooted_at=rebooted_at
         )
         return self._last
+
+    def _booted_within(self, seconds: float, uptime: float) -> bool:
+        without_a_reboot = (self._uptime or 0) + seconds
+        return uptime < min(seconds + UPTIME_SLACK_SECONDS, without_a_reboot - UPTIME_SLACK_SECONDS)
 
     def _align(self, counters: Counters) -> tuple[Sequence[int | None], list[int]]:
         """The last totals and the new ones, both in the order of the new."""

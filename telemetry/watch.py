@@ -116,7 +116,7 @@ class Watch:
     def _failed(self, target: Target, error: str) -> Polled:
         self.disconnect()
         self._failures += 1
-        pause = target.interval * (2 ** min(self._failures - 1, 10) - 1)
+        pause = target.interval * (2 ** min(self._failures - 1, 10) - 0.5)
         self._retry_at = self._clock() + min(pause, LONGEST_BACKOFF_SECONDS)
         # One failure may be no more than a connection that was closed for being old.
         return Polled(target=target, error=error, wants_read=self._failures == 2)

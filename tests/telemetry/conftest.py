@@ -1,0 +1,38 @@
+import pytest
+from django.utils import timezone
+
+from lab.lab import Lab
+from tests.telemetry.rigs import Live, WallClock, Written
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """The time of day for the portal, and the passing of time for the poller and the lab."""
+    clock = WallClock()
+    monkeypatch.setattr(timezone, "now", clock.now)
+    return clock
+
+
+@pytest.fixture
+def rig(db, clock):
+    return Written(clock)
+
+
+@pytest.fixture
+def finding(rig):
+    rig.design.set("sw-a e1", pfc_priorities=())
+    rig.read()
+    return rig.fabric.findings.get()
+
+
+@pytest.fixture
+def lab(clock):
+    with Lab(clock=clock) as lab:
+        yield lab
+
+
+@pytest.fixture
+def live(db, clock, lab):
+    live = Live(clock, lab)
+    yield live
+    live.close()

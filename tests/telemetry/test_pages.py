@@ -1,0 +1,124 @@
+import re
+
+import pytest
+from django.template import RequestContext, Template
+from django.urls import reverse
+from django.utils.html import strip_tags
+
+from inventory.models import Device, Fabric
+from tests.support import browser_for, person
+
+UNTIL = {"reason": "Waiting for a window.", "until": "2027-03-02T00:00"}
+
+
+@pytest.fixture
+def browser(rig):
+    return browser_for(person("olive", "operator", rig.fabric))
+
+
+def words(html):
+    return " ".join(strip_tags(html).split())
+
+
+@pytest.fixture
+def part(rf, rig):
+    request = rf.get("/")
+    request.user = person("vic", "viewer").user
+    return lambda tag, **context: words(
+        Template(f"{{% load telemetry %}}{{% {tag} %}}").render(RequestContext(request, context))
+    )
+
+
+def test_the_list_shows_open_findings_unless_asked_for_others(browser, rig, finding):
+    def shown(query):
+        return finding.summary in browser.get(f"/findings/{query}").text
+
+    assert [shown(query) for query in ("", "?sort=-severity", "?sort=fabric", "?state=resolved")] == [
+        True
+    ] * 3 + [False]
+    rig.design.set("sw-a e1", pfc_priorities=(3,))
+    rig.read()
+    assert [shown(query) for query in ("", "?state=", "?state=resolved", "?state=x")] == [
+        False,
+        True,
+        True,
+        False,
+    ]
+    assert "checks could not run" in browser.get("/findings/").text
+
+
+def test_the_finding_page_explains_and_offers_actions_only_to_those_who_may(browser, rig, finding):
+    page = words(browser.get(finding.get_absolute_url()).text)
+    for expected in (
+        "Expected3 Actualoff",
+        "Affects h1",
+        finding.fix,
+        "sw-a was changed outside Dropless",
+        "Accept",
+    ):
+        assert expected in page
+    viewer = browser_for(person("vic", "viewer", rig.fabric))
+    assert not re.search("Acknowledge|Accept|Plan a fix", viewer.get(finding.get_absolute_url()).text)
+
+
+def test_an_acceptance_is_refused_beside_its_field_and_then_taken(browser, finding):
+    url = reverse("finding_accept", args=[finding.pk])
+    assert list(browser.post(url, UNTIL | {"until": "2020-01-01T00:00"}).context["form"].errors) == ["until"]
+    assert UNTIL["reason"] in browser.post(url, UNTIL, follow=True).text
+
+
+def test_pages_and_buttons_keep_to_roles_and_fabrics(browser, rig, finding):
+    viewer = browser_for(person("vic", "viewer", rig.fabric))
+    stranger = browser_for(person("sam", "admin", Fabric.objects.create(name="Elsewhere")))
+    assert finding.summary not in stranger.get("/findings/").text
+    for name, pk in {
+        "finding": finding.pk,
+        "unchecked": rig.fabric.pk,
+        "path": rig.fabric.networks.first().pk,
+    }.items():
+        assert [each.get(reverse(name, args=[pk])).status_code for each in (viewer, stranger)] == [200, 404]
+    for name in (
+        "finding_acknowledge",
+        "finding_accept",
+        "finding_reopen",
+        "maintenance_start",
+        "maintenance_end",
+    ):
+        url = reverse(name, args=[finding.pk if "finding" in name else finding.device_id])
+        assert [each.post(url, UNTIL).status_code for each in (viewer, stranger, browser)] == [403, 404, 302]
+
+
+def test_the_path_page_marks_only_what_disagrees(browser, rig, finding):
+    url = reverse("path", args=[rig.fabric.networks.get(name="A").pk])
+    marked = re.findall(r'<td class="wrong">(.*?)<span', browser.get(url).text, re.DOTALL)
+    assert [words(cell) for cell in marked] == ["no", "off"]
+    host = rig.device("h2").pk
+    assert "Path from h2 to h1" in browser.get(url, {"source": host}).text
+    assert "two different ends" in browser.get(url, {"source": host, "destination": host}).text
+    assert "Select a valid choice" in browser.get(url, {"source": "x"}).text
+
+
+def test_a_device_s_name_stays_text(browser, rig):
+    Device.objects.filter(name="h1").update(name="<b>h1")
+    rig.evaluate()
+    pages = [
+        reverse("path", args=[rig.fabric.networks.first().pk]),
+        reverse("unchecked", args=[rig.fabric.pk]),
+    ]
+    for page in (browser.get(url).text for url in pages):
+        assert ("&lt;b&gt;h1" in page, "<b>h1" in page) == (True, False)
+
+
+def test_parts_show_current_rates_and_never_old_ones(part, rig):
+    rig.poll(), rig.poll({"h1 p1": {"rx_bytes": 45 * 10**9}})
+    host = rig.device("h1")
+    assert "Throughput h1 p1 12 Gb/s" in part("top_ports fabric", fabric=rig.fabric)
+    assert "p1 12 Gb/s0 b/snot reported" in part("device_rates device", device=host)
+    assert part("findings_table device=device", device=host) == "No findings."
+    assert "Healthy" in part("fabric_health fabric", fabric=rig.fabric)
+    rig.clock.advance(200)
+    assert "Gb/s" not in part("top_ports fabric", fabric=rig.fabric) + part(
+        "device_rates device", device=host
+    )
+    assert "does not prove health" in part("findings_table device=device", device=host)
+    assert "Passed" not in part("device_checks device", device=host)
