@@ -1,15 +1,20 @@
 """Builds a plan's steps against a model of the device, so that their effects are derived, not asserted."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import ClassVar, TypeVar
 
-from lossless.state import Settings
+from pydantic import BaseModel, ValidationError
+
+from lossless.compare import differing
+from lossless.state import Settings, State
 from lossless.steps import Edit, Evidence, Impact, Limit, Step, effects_between
+from lossless.wanted import Wanted
 
 K = TypeVar("K")
 V = TypeVar("V")
+M = TypeVar("M", bound=BaseModel)
 
 
 class Refusal(Exception):
@@ -91,3 +96,36 @@ def merged(tables: Mapping[str, Mapping[K, V]], subject: str) -> dict[K, V]:
                     "Give their networks profiles that agree."
                 )
     return {key: value for key, (_, value) in found.items()}
+
+
+def model_in(state: State, model: type[M]) -> M:
+    """A fresh copy of the driver's model of the configuration, which `read` left in `State.native`."""
+    try:
+        if state.native:
+            return model.model_validate(state.native)
+    except ValidationError:
+        pass
+    raise Refusal("The running configuration could not be read. Discover the switch again.")
+
+
+def by_interface(wanted: Mapping[str, Wanted], lag_of: Callable[[str], str | None]) -> dict[str, Wanted]:
+    """A member takes its settings from its LAG, which carries the VLANs of all of them."""
+    found: dict[str, Wanted] = {}
+    for port in sorted(wanted):
+        target, wish = lag_of(port) or port, wanted[port]
+        other = found.get(target, wish)
+        if other.replace(tagged_vlans=None) != wish.replace(tagged_vlans=None):
+            raise Refusal(f"The members of {target} need different settings. Put them in one network.")
+        vlans = {*(other.tagged_vlans or ()), *(wish.tagged_vlans or ())}
+        found[target] = wish.replace(tagged_vlans=tuple(sorted(vlans)) or None)
+    return found
+
+
+def has_unsaved(state: State, wanted: Mapping[str, Wanted]) -> bool:
+    """Whether a reboot would lose a wanted setting that a switch now has."""
+    return any(
+        differing(wanted[port.name], port.saved, "switch")
+        - differing(wanted[port.name], port.as_configured, "switch")
+        for port in state.ports
+        if port.saved and port.name in wanted
+    )

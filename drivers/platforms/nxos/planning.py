@@ -2,9 +2,7 @@
 
 from collections.abc import Mapping
 
-from pydantic import ValidationError
-
-from drivers.drafting import Refusal
+from drivers.drafting import Refusal, by_interface, has_unsaved, model_in
 from drivers.platforms.nxos import cli, plan_ports
 from drivers.platforms.nxos.draft import NxosDraft
 from drivers.platforms.nxos.model import Config
@@ -15,7 +13,7 @@ from drivers.platforms.nxos.plan_classification import plan_classification
 from drivers.platforms.nxos.plan_network_qos import plan_network_qos
 from drivers.platforms.nxos.plan_queuing import plan_queuing
 from drivers.platforms.nxos.settings import pfc_mode
-from lossless.compare import compare, differing
+from lossless.compare import compare
 from lossless.state import State
 from lossless.steps import DevicePlan, Edit, Limit, Step
 from lossless.values import known
@@ -26,14 +24,14 @@ def plan(state: State, wanted: Mapping[str, Wanted]) -> DevicePlan:
     if not wanted:
         return DevicePlan()
     try:
-        config = _model(state)
+        config = model_in(state, Config)
         draft = NxosDraft(config, state.port_by_name, _by_interface(config, wanted))
         unfinished = _has_unfinished_shares(state, wanted)
         placement = _draft_steps(draft, unfinished) if unfinished or _needs_work(draft, wanted) else None
     except Refusal as refusal:
         return DevicePlan(refusals=(str(refusal),))
     steps = draft.steps
-    if steps or _unsaved(state, wanted):
+    if steps or has_unsaved(state, wanted):
         steps.append(
             Step(
                 title="Save the configuration",
@@ -45,30 +43,13 @@ def plan(state: State, wanted: Mapping[str, Wanted]) -> DevicePlan:
     return DevicePlan(steps=tuple(steps), limits=_limits(draft, wanted, placement) if placement else ())
 
 
-def _model(state: State) -> Config:
-    try:
-        if state.native:
-            return Config.model_validate(state.native)
-    except ValidationError:
-        pass
-    raise Refusal("The running configuration could not be read. Discover the switch again.")
-
-
 def _by_interface(config: Config, wanted: Mapping[str, Wanted]) -> dict[str, Wanted]:
-    """A member takes its settings from its port-channel, which carries the VLANs of all of them."""
-    found: dict[str, Wanted] = {}
     for port in sorted(wanted):
         if not is_data_port(port) or port not in config.interfaces:
             raise Refusal(f"{port} is not a data port of this switch. Take it out of the network.")
-        lines, target, wish = config.lines_of(port), config.lag_of(port) or port, wanted[port]
-        if UNREADABLE in lines:
+        if UNREADABLE in config.lines_of(port):
             raise Refusal(f"The configuration of {port} could not be read. Check it on the switch.")
-        other = found.get(target, wish)
-        if other.replace(tagged_vlans=None) != wish.replace(tagged_vlans=None):
-            raise Refusal(f"The members of {target} need different settings. Put them in one network.")
-        vlans = {*(other.tagged_vlans or ()), *(wish.tagged_vlans or ())}
-        found[target] = wish.replace(tagged_vlans=tuple(sorted(vlans)) or None)
-    return found
+    return by_interface(wanted, config.lag_of)
 
 
 def _needs_work(draft: NxosDraft, wanted: Mapping[str, Wanted]) -> bool:
@@ -105,15 +86,6 @@ def _draft_steps(draft: NxosDraft, unfinished_shares: bool) -> Placement:
         if port in draft.wanted:
             plan_ports.PortPlanner(draft, port).plan(to_attach.get(port))
     return placement
-
-
-def _unsaved(state: State, wanted: Mapping[str, Wanted]) -> bool:
-    return any(
-        differing(wanted[port.name], port.saved, "switch")
-        - differing(wanted[port.name], port.as_configured, "switch")
-        for port in state.ports
-        if port.saved and port.name in wanted
-    )
 
 
 def _limits(draft: NxosDraft, wanted: Mapping[str, Wanted], placement: Placement) -> tuple[Limit, ...]:
