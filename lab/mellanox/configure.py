@@ -13,7 +13,7 @@ H = TypeVar("H", bound=Callable[..., None])
 
 
 def on_port(syntax: str, *, spectrum: bool | None = None, members: bool = False) -> Callable[[H], H]:
-    """The handler runs for each port. `spectrum` keeps a command to one chip; `members` lets it into a LAG."""
+    """Runs for each port. `spectrum` keeps a command to one chip; `members` allows it on a LAG's member."""
 
     def register(handler: H) -> H:
         def flat(session: Session, ports: list[str], *arguments: Any) -> None:

@@ -14,7 +14,8 @@ def factory() -> str:
     password, community, licence = SECRETS
     return (
         f"license install {licence}\nlldp\nusername admin password 7 {password}\n"
-        f"snmp-server community {community} ro\nno interface mgmt0 dhcp\ninterface mgmt0 ip address 127.0.0.1 /8"
+        f"snmp-server community {community} ro\nno interface mgmt0 dhcp\n"
+        "interface mgmt0 ip address 127.0.0.1 /8"
     )
 
 
