@@ -21,12 +21,17 @@ class ConfigLine(NamedTuple):
     text: str
 
 
-def config_lines(text: str) -> Iterator[ConfigLine]:
-    """The commands, without blank lines, comments, banners or what a terminal added."""
+def plain_text(text: str) -> str:
+    """Without what a terminal added. A carriage return becomes a newline."""
     if len(text) > MAX_CONFIG_CHARACTERS:
         raise UnreadableOutput(f"The configuration is larger than {MAX_CONFIG_CHARACTERS >> 20} MB.")
+    return _PAGER.sub("", _ESCAPES.sub("", text)).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def config_lines(text: str) -> Iterator[ConfigLine]:
+    """The commands, without blank lines, comments, banners or what a terminal added."""
     banner_end = None
-    for raw in _PAGER.sub("", _ESCAPES.sub("", text)).replace("\r", "\n").split("\n"):
+    for raw in plain_text(text).split("\n"):
         line = " ".join(raw.split())
         if banner_end:
             banner_end = None if banner_end in line else banner_end

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from drivers.access import Channel
 from drivers.errors import UnreadableOutput
+from drivers.lldpd import parse_neighbours
 from drivers.platforms.linux import boot, cards, health
 from drivers.platforms.linux.interfaces import (
     Interface,
@@ -12,7 +13,6 @@ from drivers.platforms.linux.interfaces import (
     and_beneath,
     holding,
     parse_interfaces,
-    parse_neighbours,
 )
 from drivers.platforms.linux.model import PLATFORM, RDMA_CM, BootFiles, Host, Saved
 from drivers.platforms.linux.settings import port_settings

@@ -11,6 +11,7 @@ from typing import Any
 
 from lab.device import LabDevice
 from lab.faults import Rejected
+from lab.lldpd import neighbours_json0
 from lab.platforms.linux import iproute, qos_tools, sysfs
 from lab.platforms.linux.kernel import Kernel, Nic
 from lab.platforms.linux.setup import MANAGEMENT, UNITS, Setup
@@ -244,24 +245,7 @@ class LinuxMachine(Machine):
     def _lldpcli(self, args: list[str]) -> str:
         if args != ["-f", "json0", "show", "neighbors"]:
             raise Rejected(f"[WARN/lldpctl] unknown command from argument 1: `{' '.join(args)}`\n")
-        heard = [
-            {
-                "name": port,
-                "via": "LLDP",
-                "chassis": [
-                    {
-                        "id": [{"type": "mac", "value": peer.chassis_mac}],
-                        "name": [{"value": peer.system_name}],
-                        "descr": [{"value": peer.system_description}],
-                        "mgmt-ip": [{"value": peer.management_address}],
-                    }
-                ],
-                "port": [{"id": [{"type": "ifname", "value": peer.port}], "descr": [{"value": peer.port}]}],
-            }
-            for port in self._kernel.nics
-            if (peer := self._device.neighbour(port))
-        ]
-        return json.dumps({"lldp": [{"interface": heard} if heard else {}]}, indent=2) + "\n"
+        return neighbours_json0(self._device)
 
     def _systemctl(self, args: list[str]) -> str:
         match args:
