@@ -6,6 +6,7 @@ from typing import ClassVar, Literal
 
 from drivers.access import Access, AccessProtocol, Channel
 from drivers.errors import UnreadableOutput
+from drivers.transports.ssh_cli import Dialect
 from lossless.counters import Counters
 from lossless.state import State
 from lossless.steps import DevicePlan, Evidence
@@ -24,6 +25,8 @@ class Driver(ABC):
     role: ClassVar[Role]
     # The first is the default.
     protocols: ClassVar[tuple[AccessProtocol, ...]] = ("ssh",)
+    # For detection: the terminal that `connect` opens. None over SSH means that it runs shell scripts.
+    dialect: ClassVar[Dialect | None] = None
     # From "mtu" on, a capability means that the driver can write it. One not listed is unsupported.
     evidence: ClassVar[Mapping[Capability, Evidence]]
 

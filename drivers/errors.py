@@ -11,6 +11,10 @@ class Unreachable(DeviceError):
     kind = "unreachable"
 
 
+class NoPrompt(Unreachable):
+    """The login worked, but what followed is not this platform's command line."""
+
+
 class IdentityError(DeviceError):
     """The host key or certificate is unconfirmed or not the pinned one. No credential was sent."""
 
@@ -46,3 +50,9 @@ class UnreadableOutput(DeviceError):
     """Nothing of use could be made of a reply or a file."""
 
     kind = "unreadable"
+
+
+class UnknownPlatform(DeviceError):
+    """The device's platform could not be told, or is not the chosen one."""
+
+    kind = "platform"

@@ -12,7 +12,7 @@ from core import audit, leases
 from core.access import PORTAL
 from core.leases import Holder
 from drivers.access import Access, Channel
-from drivers.errors import IdentityError, LoginRejected, Unreachable
+from drivers.errors import IdentityError, LoginRejected, UnknownPlatform, Unreachable
 from drivers.transports.identity import presented_identity
 from inventory import credentials
 from inventory.models import Credential, Device, Endpoint
@@ -22,6 +22,8 @@ T = TypeVar("T")
 
 def connect(device: Device) -> Channel:
     """The caller closes the channel. Raises one of `drivers.errors`, which says what kind of failure."""
+    if not device.platform:
+        raise UnknownPlatform(f"The platform of {device} has not been detected yet. Test its access first.")
     return log_in(device, device.driver.connect)
 
 

@@ -1,6 +1,6 @@
 """Reads a device and stores what it found: current state, ports, adapters, cables and history."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime
 
 from django.core.exceptions import ValidationError
@@ -10,7 +10,17 @@ from core import audit, leases
 from core.access import PORTAL, Actor, Right
 from core.errors import Conflict
 from core.text import storable
-from drivers.errors import DeviceError, UnreadableOutput
+from drivers import detection
+from drivers.base import Driver
+from drivers.errors import (
+    DeviceError,
+    NoPrompt,
+    NoReply,
+    PermissionDenied,
+    Rejected,
+    UnknownPlatform,
+    UnreadableOutput,
+)
 from inventory import cabling, connections, fabrics
 from inventory.models import Adapter, CurrentState, Device, Port, StateRecord
 from lossless.history import alterations
@@ -26,8 +36,7 @@ def discover(device: Device) -> bool:
     """Returns whether anything had changed."""
     began = timezone.now()
     try:
-        with closing(connections.connect(device)) as channel:
-            state = device.driver.read(channel)
+        state = _read(device)
     except DeviceError as error:
         note_failure(device, error)
         raise
@@ -36,6 +45,54 @@ def discover(device: Device) -> bool:
         if leases.live().filter(name=write_lease(device)).exists():
             return False
         return store(device, state, began)
+
+
+def _read(device: Device) -> State:
+    if not device.platform:
+        _adopt(device, connections.log_in(device, detection.detect))
+    elif not device.read_at:
+        return _first_read(device)
+    with closing(connections.connect(device)) as channel:
+        return device.driver.read(channel)
+
+
+def _adopt(device: Device, driver: Driver) -> None:
+    """Store a detected platform, unless somebody chose one meanwhile."""
+    with audit.action():
+        if not Device.objects.filter(pk=device.pk, platform="").update(platform=driver.platform):
+            raise UnknownPlatform("The device was edited during detection. Test access again.")
+        device.platform = driver.platform
+        audit.record(PORTAL, "device.platform_detected", device, after={"platform": driver.platform})
+
+
+def _first_read(device: Device) -> State:
+    """A platform cannot be altered once the device has been read, so a person's choice is checked first."""
+    chosen = device.driver
+    try:
+        with closing(connections.connect(device)) as channel:
+            if detection.recognises(chosen, channel):
+                return chosen.read(channel)
+    except (NoPrompt, NoReply, PermissionDenied):
+        _refuse_other_platform(device)
+        raise
+    _refuse_other_platform(device)
+    # A release that no driver recognises may still be readable, and choosing is how to try that.
+    with closing(connections.connect(device)) as channel, suppress(Rejected, UnreadableOutput):
+        state = chosen.read(channel)
+        if state.ports:
+            return state
+    raise UnknownPlatform(f"The device does not answer like {chosen.label}. Choose another platform.")
+
+
+def _refuse_other_platform(device: Device) -> None:
+    try:
+        found = connections.log_in(device, detection.detect)
+    except (UnknownPlatform, PermissionDenied):
+        return
+    if found is not device.driver:
+        raise UnknownPlatform(
+            f"The device runs {found.label}, not {device.driver.label}. Edit it and choose that platform."
+        )
 
 
 def upload_configuration(actor: Actor, device: Device, text: str) -> bool:

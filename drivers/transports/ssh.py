@@ -156,11 +156,20 @@ def _authenticate(transport: paramiko.Transport, access: Access, key: paramiko.P
         if key:
             transport.auth_publickey(access.username, key)
         else:
-            # Turns to keyboard-interactive only where the device takes no plain password.
-            transport.auth_password(access.username, access.password)
+            _send_password(transport, access)
     if transport.is_authenticated():
         return
     # Silence is no verdict on the credential, and a rejection would suspend it.
     if not transport.is_active():
         raise Unreachable(f"{access.host} did not answer the login, or closed the connection during it.")
     raise LoginRejected(f"{access.host} rejected the login of {access.username!r}.")
+
+
+def _send_password(transport: paramiko.Transport, access: Access) -> None:
+    try:
+        # Turns to keyboard-interactive only where the device takes no plain password.
+        transport.auth_password(access.username, access.password)
+    except paramiko.BadAuthenticationType as error:
+        # A device that offers no method at all has not judged the password. It asks in the terminal.
+        if not any(error.allowed_types):
+            transport.auth_none(access.username)

@@ -8,7 +8,7 @@ command's output, and a pager or a question would take it for an answer.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, cast
 
@@ -17,7 +17,7 @@ from netmiko import log as netmiko_log
 from netmiko.base_connection import BaseConnection
 
 from drivers.access import Access, Reply
-from drivers.errors import DeviceError, NoReply, PermissionDenied, Rejected, Unreachable
+from drivers.errors import DeviceError, LoginRejected, NoPrompt, NoReply, PermissionDenied, Rejected
 from drivers.redaction import redact
 from drivers.transports.ssh import CONNECTION_ERRORS, Receiver, closed_after, log_in
 
@@ -27,6 +27,7 @@ _TAIL_BYTES = 512
 _HOST_STEM = 16
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]{0,32}[ -/]?[@-~]|[()][0-9A-B]|[=>78EM])|[\x00\x07]")
 _PASSWORD_QUESTION = re.compile(r"password: ?$", re.IGNORECASE)
+_GROUP_NAME = re.compile(r"\(\?P<\w+>")
 _ERASED_PAGER = re.compile(r"\A[\r\x08]+ *[\r\x08]+")
 
 
@@ -45,6 +46,10 @@ class Dialect:
     # Questions to the text that answers them, line ending included. Others run into the deadline.
     confirmations: Mapping[re.Pattern[str], str] = field(default_factory=dict)
     newline: str = "\n"
+    # How a device that leaves the login to its terminal asks for the user's name.
+    user_question: re.Pattern[str] | None = None
+    # Like `confirmations`, for what may be asked between the login and the first prompt.
+    login_answers: Mapping[re.Pattern[str], str] = field(default_factory=dict)
 
 
 class _PinnedClient(paramiko.SSHClient):
@@ -72,12 +77,16 @@ class _Terminal(BaseConnection):
 class CliChannel:
     """Connects when made. Raises Unreachable, IdentityError, LoginRejected or PermissionDenied."""
 
-    def __init__(self, access: Access, dialect: Dialect) -> None:
+    def __init__(
+        self, access: Access, dialect: Dialect, *, transport: paramiko.Transport | None = None
+    ) -> None:
+        """A `transport` that is already logged in saves a login."""
         self.prompt = ""
         self._dialect = dialect
         self._reply_seconds = access.reply_seconds
         self._host_stem = ""
-        self._transport = log_in(access)
+        self._answers = dialect.login_answers
+        self._transport = transport or log_in(access)
         # Which of the device's addresses this is, so that its driver can leave that one alone.
         self.address: str = self._transport.getpeername()[0]
         try:
@@ -85,9 +94,7 @@ class CliChannel:
             self._prepare(access)
         except NoReply as error:
             self.close()
-            raise Unreachable(
-                f"{access.host} accepted the login but gave no usable prompt. {error}"
-            ) from None
+            raise NoPrompt(f"{access.host} accepted the login but gave no usable prompt. {error}") from None
         except DeviceError:
             self.close()
             raise
@@ -117,13 +124,28 @@ class CliChannel:
         self._channel = cast(paramiko.Channel, self._terminal.remote_conn)
 
     def _prepare(self, access: Access) -> None:
-        self._exchange(None, "the login", self._reply_seconds)
+        asks_user = self._dialect.user_question
+        self._exchange(None, "the login", self._reply_seconds, until=asks_user)
+        if asks_user and asks_user.search(self.prompt):
+            self._log_in_at_terminal(asks_user, access)
+        self._answers = self._dialect.confirmations
         if self._dialect.enable and self.prompt.rstrip().endswith(">"):
             self._enable(self._dialect.enable, access)
         for command in self._dialect.setup:
             self.run(command)
         if match := self._dialect.prompt.fullmatch(self.prompt):
             self._host_stem = match.groupdict().get("host", "")[:_HOST_STEM]
+
+    def _log_in_at_terminal(self, asks_user: re.Pattern[str], access: Access) -> None:
+        """The password is sent only when asked for, and once."""
+        if access.private_key or not (access.username + access.password).isprintable():
+            raise LoginRejected(f"{access.host} asks for a password in its terminal. Store a plain one.")
+        question = any_of([asks_user, _PASSWORD_QUESTION])
+        self._exchange(access.username, "the user name", self._reply_seconds, until=question)
+        if _PASSWORD_QUESTION.search(self.prompt):
+            self._exchange(access.password, "the password", self._reply_seconds, until=question)
+        if question.search(self.prompt):
+            raise LoginRejected(f"{access.host} rejected the login of {access.username!r}.")
 
     def _enable(self, command: str, access: Access) -> None:
         self._exchange(command, repr(command), self._reply_seconds, until=_PASSWORD_QUESTION)
@@ -181,8 +203,17 @@ class CliChannel:
         return match is not None and match.groupdict().get("host", "").startswith(self._host_stem)
 
     def _answer_to(self, line: str) -> str:
-        answers = self._dialect.confirmations.items()
+        answers = self._answers.items()
         return next((answer for question, answer in answers if question.search(line)), "")
+
+
+def any_of(patterns: Iterable[re.Pattern[str]]) -> re.Pattern[str]:
+    """One pattern for several, each keeping its flags but not the names of its groups."""
+    scoped = []
+    for each in patterns:
+        flags = "i" * bool(each.flags & re.IGNORECASE) + "x" * bool(each.flags & re.VERBOSE)
+        scoped.append(f"(?{flags}:{_GROUP_NAME.sub('(?:', each.pattern)})")
+    return re.compile("|".join(scoped) or "(?!)")
 
 
 def _plain(received: bytearray) -> str:

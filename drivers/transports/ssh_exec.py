@@ -22,11 +22,14 @@ class ExecChannel:
     `</dev/null`. The reply holds standard output and standard error together.
     """
 
-    def __init__(self, access: Access, *, sudo: bool = False) -> None:
+    def __init__(
+        self, access: Access, *, sudo: bool = False, transport: paramiko.Transport | None = None
+    ) -> None:
+        """A `transport` that is already logged in saves a login."""
         self._access = access
         self._sudo = sudo
         self._secret_refused = False
-        self._transport = log_in(access)
+        self._transport = transport or log_in(access)
         self._transport.set_keepalive(30)
 
     def run(self, command: str, *, patience: float = 1, sudo: bool | None = None) -> Reply:

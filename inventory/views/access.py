@@ -41,6 +41,7 @@ FAILURES = {
         "The login worked, but the account may not read the settings. "
         "Give it a role that can, or choose another credential.",
     ),
+    "platform": Failure("Platform not recognised", "Edit the device and choose its platform."),
     "unreadable": Failure("Replies not understood", "Check that the platform is the right one."),
     "rejected": Failure("Command rejected", "Check that the platform is the right one."),
 }

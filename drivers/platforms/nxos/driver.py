@@ -14,6 +14,7 @@ class NxosDriver(Driver):
     platform = reading.PLATFORM
     label = "Cisco NX-OS"
     role = "switch"
+    dialect = cli.DIALECT
     evidence = {
         "identity": Evidence.CAPTURE,
         "ports": Evidence.CAPTURE,
