@@ -34,7 +34,7 @@ class AuditFilter(FabricFilterSet):
     device = IdFilter("device_id", label="Device number")
     change = IdFilter("change_id", label="Change number")
     action = filters.CharFilter(lookup_expr="startswith", label="Action starts with")
-    object_name = filters.CharFilter(lookup_expr="icontains", label="Object name contains")
+    object_name = filters.CharFilter(lookup_expr="icontains", label="Object")
     since = MomentFilter("at", "gte", label="From")
     until = MomentFilter("at", "lt", label="Before")
 

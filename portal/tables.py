@@ -7,7 +7,7 @@ from django.utils.text import Truncator
 
 from core.models import AuditRecord, Job
 from core.tables import BadgeColumn, FabricColumn, TimeColumn
-from core.templatetags.pages import age, badge, words
+from core.templatetags.pages import age, badge, shown, words
 from inventory.models import Device
 from inventory.views.access import FAILURES
 from telemetry.health import Health
@@ -59,7 +59,7 @@ class DeviceTable(tables.Table):
 class AuditTable(tables.Table):
     at = TimeColumn("When", order_by="id")
     actor = tables.Column("Who")
-    action = tables.Column("What")
+    action = tables.Column("What", attrs={"td": {"class": "nowrap"}})
     object_name = tables.Column("Object", attrs={"td": {"class": "wraps"}})
     fabric = FabricColumn()
     values = tables.Column("Before and after", empty_values=(), orderable=False)
@@ -69,7 +69,7 @@ class AuditTable(tables.Table):
 
     def render_values(self, record: AuditRecord) -> str:
         def cell(tag: str, values: dict[str, object], name: str) -> str:
-            text = Truncator(str(values.get(name, ""))).chars(40)
+            text = Truncator(shown(values, name) or "").chars(40)
             return format_html("<{0}>{1}</{0}>", tag, text) if text else ""
 
         names = record.before | record.after

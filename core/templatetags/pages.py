@@ -109,15 +109,19 @@ def live(element_id: str, seconds: float = 2, while_: Any = True) -> SafeString:
     )
 
 
+def shown(values: Mapping[str, Any], name: str) -> str | None:
+    """One side of a difference as text, or None if that side lacks it."""
+    if name not in values:
+        return None
+    value = values[name]
+    if value is None or value == "":
+        return "(empty)"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
 @register.inclusion_tag("partials/diff.html")
 def diff(before: Mapping[str, Any] | None, after: Mapping[str, Any] | None) -> dict[str, Any]:
     before, after = before or {}, after or {}
-
-    def shown(values: Mapping[str, Any], name: str) -> str | None:
-        if name not in values:
-            return None
-        value = values[name]
-        return (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)) or "(empty)"
 
     return {"rows": [(name, shown(before, name), shown(after, name)) for name in {**before, **after}]}
 

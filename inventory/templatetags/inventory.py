@@ -1,4 +1,5 @@
 from django import template
+from django.utils.html import format_html_join
 
 from core.templatetags.pages import badge
 from lossless.wording import describe
@@ -12,6 +13,12 @@ def link_badge(link_up: bool | None, enabled: bool | None) -> str:
     if enabled is False:
         return badge("neutral", "Shut")
     return {True: badge("up"), False: badge("neutral", "Down"), None: badge("unknown")}[link_up]
+
+
+@register.filter
+def parts(value: str) -> str:
+    """Let a value such as "3: 50%; 7: 2%" wrap between its entries before it wraps inside one."""
+    return format_html_join(" ", '<span class="part">{}</span>', zip(value.replace("; ", ";\n").splitlines()))
 
 
 @register.filter

@@ -33,10 +33,16 @@ class FabricTablePage(TablePage):
     """A list whose `fabric` filter is a menu. Tables read names from `request.fabric_names`."""
 
     shown_filters: tuple[str, ...] = ("fabric",)
+    # Whether a row can belong to every fabric, so that the column matters even when there is just one.
+    spans_fabrics = False
 
     @cached_property
     def fabric_names(self) -> dict[int, str]:
         return dict(self.actor.visible(Fabric.objects.all()).values_list("pk", "name"))
+
+    def get_table_kwargs(self) -> dict[str, Any]:
+        alike = len(self.fabric_names) == 1 and not self.spans_fabrics
+        return super().get_table_kwargs() | ({"exclude": ["fabric"]} if alike else {})
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         vars(self.request)["fabric_names"] = self.fabric_names

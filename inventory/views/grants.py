@@ -27,6 +27,7 @@ class GrantList(_Grants, FabricTablePage):
     table_class = GrantTable
     filterset_class = GrantFilter
     shown_filters = ("fabric", "role")
+    spans_fabrics = True
 
 
 class GrantAdd(FormPage):

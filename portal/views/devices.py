@@ -10,6 +10,7 @@ from core.views.base import Crumbs, DetailPage, Page
 from inventory import cabling, snapshots
 from inventory.filters import DeviceFilter
 from inventory.forms.devices import MomentForm
+from inventory.intents import UNMANAGED_KINDS
 from inventory.models import CurrentState, Device, Link, Port, StateRecord
 from inventory.views import access
 from inventory.views.base import FabricTablePage, fabric_crumbs
@@ -63,12 +64,13 @@ class _StatePage(Page):
         shown = state.ports if self.request.GET.get("ports") == "all" or not in_use else in_use
         return {
             "state": state,
-            "vlans": None if state.vlans is None else ranges(state.vlans),
+            "vlans": None if state.vlans is None else ranges(state.vlans).replace(",", ", "),
             "addressed": [port for port in state.ports if port.addresses],
             "unused": len(state.ports) - len(shown),
             "ports": [
                 {
                     "port": port,
+                    "left_alone": port.kind in UNMANAGED_KINDS,
                     "pk": rows.get(port.name),
                     "far": far_ends.get(rows.get(port.name, 0)),
                     "settings": settings_of(port, state, wanted.get(port.name), MAIN_SETTINGS),
