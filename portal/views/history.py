@@ -21,6 +21,7 @@ from portal.tables import AuditTable, JobTable
 TOPICS = {
     "": "All",
     "change.": "Changes",
+    "step.": "Commands sent",
     "device.changed_outside": "Changed outside the portal",
     "intent.": "Design edits",
     "device.": "Devices",

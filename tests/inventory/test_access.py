@@ -42,33 +42,33 @@ def test_adding_a_device_leads_through_its_key_to_its_ports(fabric, switch, brow
     assert [command for command in switch.commands if command.kind == "write"] == []
 
 
-def _forbid_reading(lab, switch):
-    switch.faults.reject(
-        kind="read", matching="running-config", forever=True, text="% Permission denied for the role"
-    )
+def _use_an_account_without_sudo(lab, host):
+    login = {"username": host.read_only_username, "password": host.read_only_password}
+    credentials.save(PORTAL, Credential.objects.get(), login)
 
 
 @pytest.mark.parametrize(
     ("kind", "title", "advice", "break_it"),
     [
-        ("unreachable", "Unreachable.", "firewall", lambda lab, switch: lab.kill(switch)),
-        ("identity", "has changed.", "own console", lambda lab, switch: lab.change_host_key(switch)),
-        ("login", "Login rejected.", "Correct the", lambda lab, switch: setattr(switch, "password", "new")),
-        ("permission", "Permission denied.", "a role that can", _forbid_reading),
+        ("unreachable", "Unreachable.", "firewall", lambda lab, host: lab.kill(host)),
+        ("identity", "has changed.", "own console", lambda lab, host: lab.change_host_key(host)),
+        ("login", "Login rejected.", "Correct the", lambda lab, host: setattr(host, "password", "new")),
+        ("permission", "Permission denied.", "a role that can", _use_an_account_without_sudo),
     ],
 )
 def test_a_failure_says_which_kind_it_is_and_what_to_do(
-    fabric, lab, switch, browser, api, kind, title, advice, break_it
+    fabric, lab, browser, api, kind, title, advice, break_it
 ):
-    device = enrol(fabric, [switch])["sw1"]
-    break_it(lab, switch)
+    host = lab.add("linux", "h1")
+    device = enrol(fabric, [host])["h1"]
+    break_it(lab, host)
     page = try_access(browser, device)
     assert title in page
     assert advice in page
     assert "Access works" not in page
     [job] = api.get("/api/v1/jobs/", {"kind": "test_access", "limit": 1}).json()["results"]
     assert (job["status"], job["error_kind"]) == ("failed", kind)
-    assert "lab-Admin-pw1" not in f"{page}{job}{list(AuditRecord.objects.values())}"
+    assert type(host).password not in f"{page}{job}{list(AuditRecord.objects.values())}"
 
 
 def test_a_rejected_login_is_not_repeated_until_somebody_asks(fabric, switch, browser):

@@ -14,7 +14,12 @@ from inventory.models import Adapter, Device, Link, Port, StateRecord
 from lab.scenarios import single_sided
 from tests.support import enrol, run_jobs
 
-CONFIGURATION = "version 10.4(5)\nhostname spare\nusername admin password 5 hash-51f2\ninterface Ethernet1/1\n  mtu 9216\n"
+CONFIGURATION = """version 10.4(5)
+hostname spare
+username admin password 5 hash-51f2
+interface Ethernet1/1
+  mtu 9216
+"""
 
 
 def rediscover(fabric):

@@ -7,12 +7,19 @@ from django.urls import reverse
 from core.access import PORTAL
 from inventory import cabling, credentials, designs, devices
 from inventory.models import Credential, Device, Profile
+from portal.urls import api as router
 from tests.estate import port_of
 from tests.support import PASSWORD, person
 
 OPERATORS, ADMINS, NOBODY = {"operator", "admin"}, {"admin"}, set()
 CONFIGURATION = "version 10.4(5)\nhostname spare\ninterface Ethernet1/1\n  mtu 9216\n"
 TCP = {"name": "New", "transport": "tcp", "flow_control": "none", "marking": "none", "mtu": 1500}
+# The API's lists in these two apps, and their views.
+API_LISTS = {
+    f"/api/v1/{prefix}/": views
+    for prefix, views, _ in router.registry
+    if views.__module__.startswith(("core.", "inventory."))
+}
 
 
 class Action(NamedTuple):

@@ -6,9 +6,8 @@ from itertools import cycle
 import pytest
 from django.urls import reverse
 
-from portal.urls import api as router
 from tests.estate import everything, undone
-from tests.portal.actions import actions_on
+from tests.portal.actions import API_LISTS, actions_on
 from tests.support import api_for, browser_for, person
 
 TEXTS = ["a\0b", str(10**30), "", "-1", "x" * 30_000, "<b>'\"\n", "1e999", "²"]
@@ -66,10 +65,9 @@ def test_a_bad_filter_sort_or_page_never_breaks_a_list(estate, admin, each):
     for route in LISTS.split():
         filters = browser.get(reverse(route)).context["filter"].filters
         names += [(browser, reverse(route), name) for name in (*filters, "sort", "page")]
-    for prefix, views, _ in router.registry:
-        if views.__module__.startswith(("core.", "inventory.")):
-            filters = views.filterset_class.base_filters if hasattr(views, "filterset_class") else ()
-            names += [(api, f"/api/v1/{prefix}/", name) for name in (*filters, "limit", "offset")]
+    for path, views in API_LISTS.items():
+        filters = views.filterset_class.base_filters if hasattr(views, "filterset_class") else ()
+        names += [(api, path, name) for name in (*filters, "limit", "offset")]
     for (client, path, name), value in trials(names, TEXTS, each and 1) + trials(moments, MOMENTS, None):
         assert client.get(path, {name: value}).status_code < 500, (path, name, value)
 

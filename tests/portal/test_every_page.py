@@ -14,6 +14,7 @@ from core.models import AuditRecord
 from inventory import discovery
 from portal.urls import api as router
 from tests import estate as estates
+from tests.portal.actions import API_LISTS
 from tests.support import PASSWORD, api_for, browser_for, person, run_jobs
 
 MARKUP = "<u x='1'>\"&"
@@ -98,7 +99,7 @@ def test_queries_do_not_grow_with_rows(estate):
     browser, api = browser_for(admin), api_for(admin)
     lists = "overview fabrics devices links credentials profiles networks grants users audit jobs"
     requests = [(browser, reverse(route)) for route in lists.split()]
-    requests += [(api, f"/api/v1/{prefix}/") for prefix, *_ in router.registry]
+    requests += [(api, path) for path in API_LISTS]
 
     def counts(requests):
         counted = {}

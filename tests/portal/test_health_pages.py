@@ -9,6 +9,7 @@ from inventory import discovery
 from inventory.models import Device, Fabric, Link
 from portal import topology
 from portal.first_steps import next_step
+from provisioning.models import Change
 from telemetry.models import DeviceResults, Evaluation, Finding
 from tests.estate import lab_states, port_of
 from tests.support import browser_for, person
@@ -51,6 +52,14 @@ def test_the_overview_is_green_only_while_every_check_has_lately_run(estate, bro
     assert "Storage is healthy" in browser.get("/").text
     Evaluation.objects.update(at=timezone.now() - timedelta(hours=1))
     assert "Storage health is not known" in browser.get("/").text
+
+
+def test_the_overview_puts_a_change_that_needs_somebody_before_newer_ones(estate, browser):
+    blank = {"fabric": estate.fabric, "base_revision": 1, "base_intent": {}, "intent": {}}
+    for status in ("interrupted", "planned", *["applied"] * 5):
+        Change.objects.create(status=status, **blank)
+    shown = [change.status for change in browser.get("/").context["changes"]]
+    assert shown == ["interrupted", "planned", "applied", "applied", "applied"]
 
 
 def test_the_topology_marks_the_device_and_the_cable_at_fault(estate):
@@ -101,7 +110,7 @@ def test_search_finds_a_port_by_address_or_by_any_spelling_of_its_mac(estate, br
 
 def test_every_column_sorts_and_paging_keeps_the_filters(estate, browser):
     for route in ("fabrics", "devices", "links", "credentials", "profiles", "networks", "grants", "users"):
-        for column in browser.get(reverse(route)).context["table"].columns.orderable():
+        for column in browser.get(reverse(route)).context["table"].columns:
             assert browser.get(reverse(route), {"sort": f"-{column.name}"}).status_code == 200
     Device.objects.bulk_create(Device(fabric=estate.fabric, name=f"n{number:02}") for number in range(52))
     query = {"q": "n", "sort": "-name"}
