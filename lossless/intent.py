@@ -1,6 +1,6 @@
 """What a fabric is meant to be: its profiles, and the networks that apply them to ports."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Literal, Self
 
 from pydantic import Field, IPvAnyNetwork, JsonValue, model_validator
@@ -58,6 +58,16 @@ class Intent(Value):
             profiles=(*(each for each in self.profiles if each.name != old), profile),
             networks=tuple(
                 each.replace(profile=profile.name) if each.profile == old else each for each in self.networks
+            ),
+        )
+
+    def applying(self, profile: Profile, networks: Collection[str]) -> "Intent":
+        """Add or replace a profile, and have the named networks follow it."""
+        return Intent(
+            profiles=(*(each for each in self.profiles if each.name != profile.name), profile),
+            networks=tuple(
+                each.replace(profile=profile.name) if each.name in networks else each
+                for each in self.networks
             ),
         )
 

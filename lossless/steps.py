@@ -97,6 +97,9 @@ class Step(Value):
             lines += (Line(text, index, len(edit.enter)) for text in edit.do)
         return [*lines, *_leaving(entered), *(Line(text) for text in self.closing)]
 
+    def indented_script(self) -> list[str]:
+        return ["  " * line.depth + line.text for line in self.script()]
+
     def inverse(self, edit_count: int | None = None) -> "Step":
         """The step that undoes this one, or only its first `edit_count` edits."""
         return self.replace(
@@ -105,6 +108,12 @@ class Step(Value):
                 effect.replace(before=effect.after, after=effect.before) for effect in self.effects
             ),
         )
+
+
+def undo_order(steps: Sequence[Step]) -> list[Step]:
+    """Newest first, but with the saves last: it is the restored configuration that has to be kept."""
+    newest_first = steps[::-1]
+    return sorted(newest_first, key=lambda step: step.kind == "save")
 
 
 def _leaving(edit: Edit | None) -> list[Line]:

@@ -14,7 +14,9 @@ from inventory import fabrics, intents
 from inventory.models import Fabric
 from lossless.intent import Intent
 from provisioning import lifecycle, reverting, scopes
-from provisioning.models import NOT_STARTED, REVERTIBLE, UNFINISHED, Change, Status, Step
+from provisioning.models import HOLDING, NOT_STARTED, REVERTIBLE, UNFINISHED, Change, Status, Step
+
+CANCELLABLE = (*NOT_STARTED, *HOLDING)
 
 
 def propose(
@@ -149,7 +151,7 @@ def cancel(actor: Actor, change: Change) -> Change:
         actor.require(Right.OPERATE, change.fabric_id)
     with audit.action():
         change.refresh_from_db()
-        _require(change, [*NOT_STARTED, Status.RUNNING, Status.WAITING, Status.INTERRUPTED], "cancelled")
+        _require(change, CANCELLABLE, "cancelled")
         if change.status == Status.RUNNING:
             if change.undoing:
                 raise Conflict("The change is being undone, which cannot be cancelled.")
@@ -195,11 +197,23 @@ def revert(actor: Actor, change: Change, *, reason: str = "", ticket: str = "") 
         return propose(
             actor,
             change.fabric,
-            intent=reverting.restored_intent(change),
+            intent=reverting.carried_over(change.fabric, change.intent, change.base_intent),
             reason=reason or f"Revert change {change.pk}",
             ticket=ticket,
             reverts=change,
         )
+
+
+def plan_again(actor: Actor, change: Change) -> Change:
+    """Propose the same thing anew, keeping whatever else has been edited in the intent since."""
+    if change.reverts:
+        return revert(actor, change.reverts, reason=change.reason, ticket=change.ticket)
+    actor.require(Right.OPERATE, change.fabric_id)
+    scope = {name: ids for name, ids in change.scope.items() if name != "finding"}
+    intent = reverting.carried_over(change.fabric, change.base_intent, change.intent)
+    return propose(
+        actor, change.fabric, intent=intent, scope=scope, reason=change.reason, ticket=change.ticket
+    )
 
 
 def _require(change: Change, statuses: Collection[str], verb: str) -> None:

@@ -214,15 +214,11 @@ class Step(models.Model):
 
     @property
     def commands(self) -> list[str]:
-        return _indented(self.plan)
+        return self.plan.indented_script()
 
     @property
     def undo_commands(self) -> list[str]:
-        return _indented(self.plan.inverse()) if self.plan.can_undo else []
-
-
-def _indented(step: steps.Step) -> list[str]:
-    return ["  " * line.depth + line.text for line in step.script()]
+        return self.plan.inverse().indented_script() if self.plan.can_undo else []
 
 
 class ProvenRelease(models.Model):

@@ -1,44 +1,40 @@
 """What it takes to put back a past change: the intent that it replaced, and its steps turned round."""
 
-from collections.abc import Sequence
-from typing import TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
 
 import pydantic
 
 from core.errors import Conflict
 from inventory import intents
+from inventory.models import Fabric
 from lossless import readback
 from lossless.intent import Intent, Network
 from lossless.profile import Profile
 from lossless.state import State
-from lossless.steps import Step
-from provisioning.models import Change, Target
+from lossless.steps import Step, undo_order
+from provisioning.models import Target
 
 Named = TypeVar("Named", bound=Profile | Network)
 
 
-def restored_intent(change: Change) -> Intent:
-    """The current intent, with the profiles and networks that the change altered as they were before it."""
-    fabric = change.fabric
-    old, new, now = (
-        intents.unpack(fabric, change.base_intent),
-        intents.unpack(fabric, change.intent),
-        intents.current(fabric),
-    )
+def carried_over(fabric: Fabric, before: Mapping[str, Any], after: Mapping[str, Any]) -> Intent:
+    """The current intent, with each profile and network that differs between two stored ones as in `after`."""
+    old, new, now = intents.unpack(fabric, before), intents.unpack(fabric, after), intents.current(fabric)
     try:
         return Intent(
-            profiles=_put_back(old.profiles, new.profiles, now.profiles),
-            networks=_put_back(old.networks, new.networks, now.networks),
+            profiles=_merged(old.profiles, new.profiles, now.profiles),
+            networks=_merged(old.networks, new.networks, now.networks),
         )
     except pydantic.ValidationError as error:
-        raise Conflict(f"Later edits rely on this change: {error.errors()[0]['msg']}") from None
+        raise Conflict(f"That does not fit with later edits: {error.errors()[0]['msg']}") from None
 
 
-def _put_back(old: Sequence[Named], new: Sequence[Named], now: Sequence[Named]) -> tuple[Named, ...]:
+def _merged(old: Sequence[Named], new: Sequence[Named], now: Sequence[Named]) -> tuple[Named, ...]:
     altered = {each.name for each in (*old, *new) if each not in old or each not in new}
     return (
         *(each for each in now if each.name not in altered),
-        *(each for each in old if each.name in altered),
+        *(each for each in new if each.name in altered),
     )
 
 
@@ -58,13 +54,16 @@ def turned_round(target: Target, state: State) -> list[Step] | None:
         return None
     if not all(step.plan.can_undo and (step.complete or not step.edits_applied) for step in ran):
         return None
-    newest_first = [step.plan for step in reversed(ran) if step.complete]
-    return [_inverse(step) for step in sorted(newest_first, key=lambda step: step.kind == "save")]
+    return [_inverse(step) for step in undo_order([step.plan for step in ran if step.complete])]
 
 
 def _inverse(step: Step) -> Step:
-    if step.kind == "save":
-        return step.inverse()
-    instructions = step.instructions and f"Take back what was done for this: {step.instructions}"
+    if step.kind == "save" and all(edit.do == edit.undo for edit in step.edits):
+        return step
+    instructions = (
+        step.instructions
+        if step.offline
+        else step.instructions and f"Take back what was done for this: {step.instructions}"
+    )
     title = step.title.removeprefix("Undo: ") if step.title.startswith("Undo: ") else f"Undo: {step.title}"
     return step.inverse().replace(title=title, instructions=instructions)

@@ -3,17 +3,16 @@
 from django.http import HttpResponse
 from django.utils.text import slugify
 
+from lossless.steps import undo_order
 from provisioning.models import Target
 
 
 def download(target: Target, *, undo: bool = False) -> HttpResponse:
     """Nothing but commands, since platforms do not agree on what a comment looks like."""
-    steps = list(target.steps.all())
+    steps = [step.plan for step in target.steps.all()]
     if undo:
-        newest_first = sorted(reversed(steps), key=lambda step: step.plan.kind == "save")
-        lines = [line for step in newest_first for line in step.undo_commands]
-    else:
-        lines = [line for step in steps for line in step.commands]
+        steps = [step.inverse() for step in undo_order(steps) if step.can_undo]
+    lines = [line for step in steps for line in step.indented_script()]
     name = f"change-{target.change_id}-{slugify(target.name)}{'-undo' if undo else ''}.txt"
     return HttpResponse(
         "".join(f"{line}\n" for line in lines),

@@ -29,11 +29,11 @@ TONE_ICONS = {
     "unknown": "circle-dashed",
 }
 _STATUSES = {
-    "good": "healthy pass success succeeded applied no_change resolved up active",
-    "warning": "warning applied_unverified rolled_back stale waiting open",
-    "critical": "critical fail failed error refused partly_applied interrupted down suspended",
+    "good": "healthy pass success succeeded applied no_change resolved up active verified",
+    "warning": "warning applied_unverified rolled_back stale waiting open unverified undone",
+    "critical": "critical fail failed error refused partly_applied interrupted down suspended undo_failed",
     "info": "info planned approved scheduled acknowledged",
-    "busy": "queued running planning",
+    "busy": "queued running planning sent undoing",
     "neutral": "cancelled not_applicable disabled skipped pending",
 }
 TONES = {status: tone for tone, statuses in _STATUSES.items() for status in statuses.split()}

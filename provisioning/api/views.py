@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db.models import Prefetch, QuerySet
 from django.http import HttpResponse
@@ -20,6 +20,8 @@ from provisioning.api import serializers
 from provisioning.filters import ChangeFilter
 from provisioning.models import Change, Target
 
+View = TypeVar("View", bound=Callable[..., Any])
+
 _KEY = OpenApiParameter(
     "Idempotency-Key",
     location="header",
@@ -28,7 +30,7 @@ _KEY = OpenApiParameter(
 _TARGETS = Target.objects.defer("before_text", "latest_text", "wanted_document")
 
 
-def _acts(request: Any = None, code: int = status.HTTP_200_OK) -> Any:
+def _acts(request: Any = None, code: int = status.HTTP_200_OK) -> Callable[[View], View]:
     return extend_schema(request=request, parameters=[_KEY], responses={code: serializers.ChangeSerializer})
 
 

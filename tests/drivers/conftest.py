@@ -7,6 +7,7 @@ from drivers.registry import DRIVERS
 from drivers.transports.identity import presented_identity
 from lab.clock import ManualClock
 from lab.lab import Lab
+from lossless.steps import undo_order
 
 
 @pytest.fixture
@@ -63,9 +64,7 @@ class Connection:
             self.run(step)
 
     def undo(self, steps):
-        """Newest first, but saves last."""
-        backwards = [step.inverse() for step in reversed(steps)]
-        self.apply(sorted(backwards, key=lambda step: step.kind == "save"))
+        self.apply(step.inverse() for step in undo_order(steps))
 
     def reboot(self):
         self.channel.close()

@@ -1,0 +1,107 @@
+from typing import Any
+
+from django import forms
+
+from core.forms.base import MomentField
+from inventory.models import Fabric
+from lossless.presets import PRESETS
+from lossless.wording import SETTING_LABELS
+from provisioning.models import Change
+
+KEEP = "keep"
+
+
+class ScopeForm(forms.Form):
+    networks = forms.MultipleChoiceField(
+        widget=forms.CheckboxSelectMultiple, help_text="Only the ports of these networks are changed."
+    )
+    devices = forms.TypedMultipleChoiceField(
+        coerce=int,
+        required=False,
+        label="Only these devices",
+        widget=forms.CheckboxSelectMultiple,
+        help_text="With none ticked, every device that has a port in those networks.",
+    )
+
+    def __init__(self, *args: Any, fabric: Fabric, **options: Any) -> None:
+        super().__init__(*args, **options)
+        networks = fabric.networks.select_related("profile")
+        devices = fabric.devices.filter(ports__networks__isnull=False).distinct()
+        _offer(
+            self, "networks", [(each.name, f"{each} (side {each.side}, {each.profile})") for each in networks]
+        )
+        _offer(self, "devices", list(devices.values_list("pk", "name")))
+
+
+class ProfileChoiceForm(forms.Form):
+    profile = forms.ChoiceField(
+        widget=forms.RadioSelect,
+        initial=KEEP,
+        help_text="A profile is the design: transport, flow control, marking, shares and MTU. "
+        "An edit takes effect only if this change runs.",
+    )
+
+    def __init__(self, *args: Any, fabric: Fabric, **options: Any) -> None:
+        super().__init__(*args, **options)
+        own = [
+            (f"own:{name}", f"Use or edit {name}") for name in fabric.profiles.values_list("name", flat=True)
+        ]
+        presets = [
+            (f"preset:{key}", f"Start from the preset {preset.name}") for key, preset in PRESETS.items()
+        ]
+        _offer(
+            self,
+            "profile",
+            [(KEEP, "Keep each network's profile, and fix whatever differs from it"), *own, *presets],
+        )
+
+
+class ReasonForm(forms.Form):
+    reason = forms.CharField(
+        required=False,
+        max_length=2000,
+        widget=forms.Textarea({"rows": 2}),
+        help_text="For the approver, and for whoever reads the history.",
+    )
+    ticket = forms.CharField(required=False, max_length=200, help_text="A ticket's number or address.")
+
+
+class AcknowledgingForm(forms.Form):
+    """Offers whichever of a change's risks nobody has accepted yet."""
+
+    def __init__(self, *args: Any, change: Change, **options: Any) -> None:
+        super().__init__(*args, **options)
+        risks = [
+            (each.code, each.text)
+            for each in change.preview.acknowledgements
+            if each.code not in change.acknowledged
+        ]
+        if risks:
+            self.fields["acknowledge"] = forms.MultipleChoiceField(
+                label="I accept these risks",
+                choices=risks,
+                required=False,
+                widget=forms.CheckboxSelectMultiple,
+            )
+
+
+class ApprovalForm(AcknowledgingForm):
+    digest = forms.CharField(widget=forms.HiddenInput)
+    reason = forms.CharField(label="Comment", required=False, max_length=2000)
+
+
+class ApplyForm(AcknowledgingForm):
+    window_start = MomentField(label="Start at", required=False, help_text="Empty to start now.")
+    window_end = MomentField(label="Window closes at", required=False, help_text="No wave starts after this.")
+
+
+class AdoptionForm(forms.Form):
+    setting = forms.ChoiceField(choices=SETTING_LABELS)
+    port = forms.CharField(strip=False)
+    adopted = forms.BooleanField(required=False)
+
+
+def _offer(form: forms.Form, name: str, choices: list[Any]) -> None:
+    field = form.fields[name]
+    assert isinstance(field, forms.ChoiceField)
+    field.choices = choices
