@@ -16,7 +16,7 @@ urlpatterns = [
     path("changes/<int:pk>/script/<int:target>/", changes.Script.as_view(), name="change_script"),
     *(
         path(
-            f"changes/<int:pk>/{act.__name__}/",
+            f"changes/<int:pk>/{act.__name__.replace('_', '-')}/",
             changes.Act.as_view(action=act),
             name=f"change_{act.__name__}",
         )

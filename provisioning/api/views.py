@@ -110,6 +110,12 @@ class ChangeViewSet(ReadViewSet):
         change, values = self.get_object(), self.validated(serializers.ReasonSerializer)
         return self._once(lambda: changes.revert(self.actor, change, **values), status.HTTP_201_CREATED)
 
+    @_acts(code=status.HTTP_201_CREATED)
+    @action(detail=True, methods=["post"], url_path="plan-again")
+    def plan_again(self, request: Request, pk: str) -> Response:
+        """Propose the same thing as a new change, for instance after this one went stale."""
+        return self._once(lambda: changes.plan_again(self.actor, self.get_object()), status.HTTP_201_CREATED)
+
     @extend_schema(
         parameters=[serializers.ScriptSerializer], responses={(200, "text/plain"): OpenApiTypes.STR}
     )

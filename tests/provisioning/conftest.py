@@ -1,7 +1,10 @@
 import pytest
 
+from lab import scenarios
 from lab.clock import ManualClock
 from lab.lab import Lab
+from lab.platforms.windows.machine import Cluster
+from lab.wire import Lossless
 from provisioning.running import clock as run_clock
 from tests.provisioning.site import Site
 
@@ -25,3 +28,20 @@ def lab(clock):
 def site_of(lab, transactional_db):
     """Puts a lab fabric into the portal."""
     return lambda built, **options: Site(lab, built, **options)
+
+
+@pytest.fixture
+def site(lab, site_of):
+    """Two Nexus switches and two Linux hosts, lossless at 50% and with nothing to change."""
+    built = site_of(scenarios.dual_sided(lab, "nxos", "linux", lossless=True))
+    built.settle()
+    return built
+
+
+@pytest.fixture
+def cluster(lab, site_of):
+    """Three Windows nodes that share storage, and the cluster whose health they report."""
+    health = Cluster(nodes=dict.fromkeys(("n1", "n2", "n3"), "Up"))
+    switches = [lab.add("nxos", name) for name in ("sw-a", "sw-b")]
+    nodes = [lab.add("windows", name, cluster=health) for name in health.nodes]
+    return site_of(scenarios.connect(lab, switches, nodes, lossless=Lossless())), health

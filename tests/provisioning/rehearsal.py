@@ -34,9 +34,7 @@ class Rehearsal:
 
     def __init__(self, site, platform):
         self.site, self.lab = site, site.lab
-        # A first change leaves nothing unsaved, so that the start is a state that can be returned to.
-        if (first := site.plan())["status"] != "no_change":
-            assert site.do(site.do(first, "approve"), "apply")["status"] == "applied"
+        site.settle()
         self.start = site.configurations()
         clean = site.do(self.approved(), "apply")
         assert clean["status"] == "applied", clean["message"]

@@ -1,5 +1,7 @@
 """A lab fabric that the portal manages, driven through the API as its people would."""
 
+from itertools import groupby
+
 from inventory import designs, intents
 from inventory.models import Fabric, Network, Port, Profile
 from tests import support
@@ -12,6 +14,11 @@ HALF = [
 
 def share(percent):
     return {"classes": [HALF[0] | {"percent": percent}, HALF[1] | {"percent": 100 - percent}]}
+
+
+def sixty(site):
+    """A proposal to give storage 60%."""
+    return {"intent": site.intent(**share(60))}
 
 
 class Site:
@@ -73,6 +80,21 @@ class Site:
 
     def run(self, **body):
         return self.do(self.approved(**body), "apply")
+
+    def settle(self):
+        """Make whatever first change is needed, such as a boot script, and forget that it was made."""
+        if (first := self.plan())["status"] != "no_change":
+            assert self.do(self.do(first, "approve"), "apply")["status"] == "applied"
+        for device in self.built.devices:
+            device.commands.clear()
+
+    def share_of(self):
+        """The storage share in the current intent."""
+        return intents.current(self.fabric).profiles[0].traffic_class("storage").percent
+
+    def written_to(self):
+        """Device names in the order that they were written to, each once for every run of writes."""
+        return [name for name, _ in groupby(command.device for command in self.writes())]
 
     def configurations(self):
         return {device.name: (device.running(), device.saved()) for device in self.built.devices}
