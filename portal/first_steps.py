@@ -35,7 +35,7 @@ def next_step(fabric: Fabric | None) -> NextStep | None:
     if not (device := fabric.devices.first()):
         if fabric.credentials.exists():
             return NextStep("Devices", "Add the switches, hosts and targets.", *adding("device"))
-        text = "Store a login for the devices. A read-only account is enough to find problems."
+        text = "Store a login for the devices. Until you allow changes, it is used only to read."
         return NextStep("Credential", text, *adding("credential"))
     if not fabric.devices.exclude(read_at=None).exists():
         text = "No device has been read yet. Confirm each one's key, and the portal discovers the rest."

@@ -10,6 +10,8 @@ from lossless.values import UNSUPPORTED
 from lossless.wanted import Wanted, wanted_by_device
 from lossless.wording import SETTING_LABELS, describe
 
+# How hosts and targets mark what they send. A switch has none of these.
+SENDER_SETTINGS = ("transport", "rdma_priority", "rdma_dscp", "cnp_dscp", "cluster_priority")
 _VERDICTS = {"differs": "fail", "unknown": "not_checked", "unsupported": "not_applicable"}
 
 
@@ -37,6 +39,8 @@ def settings_of(
     differences = {each.setting: each.kind for each in compare(wanted or Wanted(), port.in_force, state.role)}
     rows = []
     for name in names:
+        if state.role == "switch" and name in SENDER_SETTINGS:
+            continue
         in_force, configured, saved = (
             getattr(view, name) for view in (port.in_force, port.as_configured, port.after_reboot)
         )

@@ -11,6 +11,7 @@ from core.templatetags.pages import age, badge, shown, words
 from inventory.models import Device
 from inventory.views.access import FAILURES
 from telemetry.health import Health
+from telemetry.templatetags.telemetry import health_badge
 
 FACTS_IN_A_ROW = 2
 
@@ -22,8 +23,7 @@ class HealthColumn(tables.Column):
         super().__init__("Health", orderable=False)
 
     def render(self, value: Health) -> str:
-        counts = (f"{count} {name}" for name in ("critical", "warning") if (count := getattr(value, name)))
-        return badge(value.status, ", ".join(counts))
+        return health_badge(value)
 
 
 class FabricTable(tables.Table):

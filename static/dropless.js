@@ -46,6 +46,7 @@ setInterval(showAges, 5000);
 document.addEventListener("htmx:afterSwap", showAges);
 document.addEventListener("input", showDependents);
 document.querySelector("[aria-invalid=true]")?.focus();
+document.querySelector(".errorlist")?.scrollIntoView({ block: "center" });
 
 on("click", "[data-theme-switch]", () => {
   const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;

@@ -33,8 +33,7 @@ FAILURES = {
     ),
     "login": Failure(
         "Login rejected",
-        "Correct the credential, then test access again. "
-        "The portal does not retry by itself, so the account will not be locked.",
+        "Correct the credential, then test access again. To spare the account, the portal does not retry by itself.",
     ),
     "permission": Failure(
         "Permission denied",

@@ -38,8 +38,6 @@ class CredentialEdit(FabricFormPage):
         if self.kwargs:
             self.actor.require(credentials.right_to_alter(self.actor, self.object), self.fabric.pk)
             self.intro += "One left empty keeps its stored value."
-        else:
-            self.intro += "A read-only account is enough until you want to make changes."
 
     def perform(self, form: CredentialForm) -> str:
         self.save(form.cleaned_data)

@@ -119,7 +119,10 @@ class DevicePast(_StatePage, TemplateView):
         form = MomentForm(self.request.GET)
         record = None
         if form.is_valid():
-            record = records.filter(at__lte=form.cleaned_data["at"] or latest.at).first()
+            moment = form.cleaned_data["at"] or latest.at
+            record = records.filter(at__lte=moment).first()
+            # A link gives the time with its offset, which the browser's box cannot show.
+            form = MomentForm(initial={"at": moment})
         if record:
             context |= self.describe(record.state, {}, {}, {})
         moments = records.values_list("at", flat=True)

@@ -33,7 +33,8 @@ class Overview(Page, TemplateView):
         changes = Change.objects.only("status", "reason", "author", "created_at", "fabric__name")
         return super().get_context_data(
             fabrics=rows,
-            worst=rows[0] if rows else None,
+            worst=rows[0][1] if rows else None,
+            doubts=[(fabric, each.doubt) for fabric, each in rows if each.doubt],
             critical=sum(each.critical for each in healths.values()),
             warning=sum(each.warning for each in healths.values()),
             findings=self.actor.visible(Finding.objects.open().worst_first())[:SHOWN],

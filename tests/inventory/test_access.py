@@ -21,10 +21,10 @@ def confirm(browser, device, fingerprint=None):
     return reply
 
 
-def test_adding_a_device_leads_through_its_key_to_its_ports(fabric, switch, browser):
+def test_adding_a_device_leads_through_its_key_to_its_platform_and_ports(fabric, switch, browser):
     login = {"name": "Login", "username": switch.username, "password": switch.password}
     browser.post(reverse("credential_add"), login)
-    values = {"name": "sw1", "platform": "nxos", "address": switch.host, "port": switch.port}
+    values = {"name": "sw1", "address": switch.host, "port": switch.port}
     page = browser.post(
         reverse("device_add"), values | {"credential": Credential.objects.get().pk}, follow=True
     )
@@ -38,6 +38,7 @@ def test_adding_a_device_leads_through_its_key_to_its_ports(fabric, switch, brow
     confirm(browser, device)
     page = browser.get(device.get_absolute_url(), {"ports": "all"}).text
     assert "Access works" in page
+    assert Device.objects.get().platform == "nxos"
     assert "Ethernet1/16" in page
     assert [command for command in switch.commands if command.kind == "write"] == []
 
