@@ -25,6 +25,7 @@ _CLI_KEYWORD = re.compile(
           | community-map | (?<=[0-9g][ ])trap(?=[ ]\S+[ ](?:description|owner))
           | key-octet-string | auth(?=[ ]+(?:md5|sha)) | priv | encrypted | md5
           | authentication(?=[ ]+(?:text|md5))
+          | license[ ]install
           | snmp-server[ ]host[ ]\S{1,255}
         )[ \t]+)[^\s:=][^\r\n]*""",
     re.IGNORECASE | re.VERBOSE,

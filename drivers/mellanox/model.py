@@ -78,7 +78,8 @@ class Config(BaseModel):
     pfc_enabled: bool = False
     pfc_listed: list[int] = Field(default_factory=list)
     roce: str | None = None
-    lossless_pools: list[str] = Field(default_factory=list)
+    # Each traffic pool of that type, to the priorities mapped to it.
+    lossless_pools: dict[str, list[int]] = Field(default_factory=dict)
     advanced_buffers: bool = False
     ets_enabled: bool = True
     bandwidth: tuple[int, ...] = EQUAL_BANDWIDTH
@@ -102,10 +103,12 @@ class Config(BaseModel):
         """The line that sets the paused priorities in place of the `dcb` commands."""
         if self.roce:
             return f"roce {self.roce}"
-        return f"traffic pool {self.lossless_pools[0]} type lossless" if self.lossless_pools else None
+        listed = {*self.pfc_listed} if self.pfc_enabled else set()
+        pools = (name for name, priorities in self.lossless_pools.items() if {*priorities} - listed)
+        return next((f"traffic pool {name} type lossless" for name in pools), None)
 
     def paused_priorities(self) -> set[int] | None:
-        if self.lossless_pools and self.pooled is None:
+        if self.pfc_owner and not self.roce and self.pooled is None:
             return None
         listed = self.pfc_listed if self.pfc_enabled else ()
         return {*listed, *(self.pooled or ()), *[3] * (self.roce == "lossless")}

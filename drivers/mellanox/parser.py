@@ -17,12 +17,18 @@ from drivers.mellanox.model import (
     Lines,
     allowed_vlans,
 )
+from drivers.redaction import redact
 
 # Ranges let a short line name thousands of ports.
 MAX_PORT_LINES = 2_000_000
+MAX_POOLS = 64
 MAX_PROBLEMS = 20
 
 _HEADING = re.compile(r'## (?:Running|Active saved|Saved|Inactive saved) database "([^"\n]{0,200})"')
+# Releases that open by turning prefix modes off always print some of these, after every port's lines.
+_LATE_SECTION = re.compile(
+    r"## (?:AAA remote server|Network management|X.509 certificates|Persistent prefix)"
+)
 _HEADER_FIELD = re.compile(r"## (Hostname|Product release):[ \t]+([\w.-]{1,64})")
 _TYPED_AT = re.compile(
     r"^[\w.-]{0,64} ?(?:\[[^\]\n]{1,80}\] )?\(config[^()\n]{0,80}\) ?# ?|^" + cli.PROMPT, re.M
@@ -146,10 +152,7 @@ def parse(text: str, chip: Chip) -> "Parser":
     if not recognised:
         raise UnreadableOutput("This is not an Onyx or MLNX-OS configuration. Use `show running-config`.")
     parser.database = heading[1] if heading else None
-    # Releases that open by turning prefix modes off close with their certificates and that setting.
-    parser.cut_short = bool(heading and "temporary prefix mode" in text) and not re.search(
-        "## (?:Persistent prefix mode|X.509 certificates)", text
-    )
+    parser.cut_short = bool(heading and "temporary prefix mode" in text) and not _LATE_SECTION.search(text)
     return parser
 
 
@@ -159,7 +162,9 @@ class Parser:
         self.problems: list[str] = []
         self.database: str | None = None
         self.cut_short = False
+        self.lists_lldp = False
         self._lanes: dict[str, int] = {}
+        self._pool_priorities: dict[str, set[int]] = {}
         self._entered: list[str] = []
         self._port_lines = 0
 
@@ -173,7 +178,7 @@ class Parser:
 
     def _note(self, line: str) -> None:
         if len(self.problems) < MAX_PROBLEMS:
-            self.problems.append(f"has a line that could not be understood: {line[:80]}")
+            self.problems.append(f"has a line that could not be understood: {redact(line[:80])}")
 
     def _check_chip(self, line: str) -> None:
         if _OTHER_CHIP[self.config.chip].match(line):
@@ -267,7 +272,7 @@ class Parser:
             case ["vlan", listed, *_] if listed[0].isdigit():
                 self._vlans(line, listed, on=on)
             case ["lldp"]:
-                config.lldp = on
+                config.lldp, self.lists_lldp = on, True
             case ["cli", "default", "prefix-modes", "enable"]:
                 config.prefix_modes = on
             case ["mlag-vip", name, *_]:
@@ -306,10 +311,17 @@ class Parser:
             self.config.vlan_bits = f"{now | bits if on else now & ~bits:x}"
 
     def _pool(self, name: str, rest: list[str], *, on: bool) -> None:
-        # A switch has only a few pools, and a longer list would make each line cost more.
-        others = [each for each in self.config.lossless_pools[:8] if each != name]
-        if rest[:1] == ["type"] or not (on or rest):
-            self.config.lossless_pools = others + [name] * (on and rest[1:2] == ["lossless"])
+        pools, mapped = self.config.lossless_pools, self._pool_priorities.setdefault(name, set())
+        if len(self._pool_priorities) > MAX_POOLS:
+            raise UnreadableOutput(f"The configuration has over {MAX_POOLS} traffic pools.")
+        if "switch-priority" in rest:
+            listed = {int(word) for word in rest if re.fullmatch("[0-7]", word)}
+            (mapped.update if on else mapped.difference_update)(listed)
+        typed = rest[:1] == ["type"] or not (on or rest)
+        if (on and rest[1:2] == ["lossless"]) if typed else name in pools:
+            pools[name] = sorted(mapped)
+        else:
+            pools.pop(name, None)
 
 
 def _are_shares(words: list[str]) -> bool:

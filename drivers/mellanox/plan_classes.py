@@ -97,7 +97,7 @@ class SpectrumPort:
         for priority, queue in _separated(self._queues(), sorted(self._shares), 8).items():
             self._bind(priority, queue)
         cnp = self._plan_cnp_class()
-        if self._differs("ets_percent"):
+        if self._differs("ets_percent") or self._has_unfinished_shares():
             self._plan_shares()
         if self._differs("ecn"):
             self._plan_ecn()
@@ -146,6 +146,12 @@ class SpectrumPort:
         self._bind(priority, queue)
         self._schedule(queue, "strict")
         return {dscp: priority}
+
+    def _has_unfinished_shares(self) -> bool:
+        """Part way through a change of weights, rounding can make the shares look right already."""
+        current = self._weights().values()
+        begun = not {1, *self._shares.values()}.isdisjoint(current)
+        return bool(self._shares) and begun and sum(current) != 100
 
     def _plan_shares(self) -> None:
         queues, lines = self._queues(), self._draft.lines(self._port)

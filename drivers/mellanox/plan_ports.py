@@ -43,7 +43,7 @@ def plan_pfc(draft: MellanoxDraft) -> None:
     if not users or config.pfc_owner:
         return
     needed = {priority for wanted in users.values() for priority in wanted.pfc_priorities or ()}
-    kept = needed.union(*(wanted.pfc_tolerated for wanted in users.values()))
+    kept = needed.union(*(wanted.pfc_tolerated for wanted in users.values()), *config.lossless_pools.values())
     owned = {
         *draft.with_members(
             port for port, wanted in draft.wanted.items() if wanted.pfc_priorities is not None

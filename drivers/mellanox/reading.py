@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from contextlib import suppress
+from statistics import mode
 from typing import NamedTuple
 
 from drivers.access import Channel
@@ -158,7 +159,7 @@ def _with_pfc_and_saved(replies: Replies, running: Parser, links: dict[str, Bloc
     linked = {name for name, link in links.items() if _is_up(link)}
     table = _pfc_table(replies, config, linked)
     if table:
-        config.pooled = sorted(table.priorities) if config.lossless_pools else None
+        config.pooled = sorted(table.priorities) if config.pfc_owner and not config.roce else None
         config.negotiated = [
             name
             for name in config.interfaces
@@ -232,14 +233,15 @@ def _saved(replies: Replies, running: Parser) -> Config | None:
     saved.interfaces = {
         name: saved.interfaces.get(name, {}) for name in (*config.interfaces, *saved.interfaces)
     }
-    saved.release, saved.negotiated, saved.unlisted_mtu = (
-        config.release,
-        config.negotiated,
-        config.unlisted_mtu,
-    )
-    saved.pooled = config.pooled if saved.lossless_pools else None
+    saved.release, saved.negotiated = config.release, config.negotiated
+    saved.pooled = config.pooled if saved.pfc_owner == config.pfc_owner else None
+    # A listing has only what differs from the defaults, which the running switch gives away.
     if saved.lldp is None:
-        saved.lldp = config.lldp
+        saved.lldp = not config.lldp if running.lists_lldp else config.lldp
+    if config.unlisted_mtu:
+        saved.unlisted_mtu = (
+            dict.fromkeys(saved.interfaces, mode(config.unlisted_mtu.values())) | config.unlisted_mtu
+        )
     return saved
 
 

@@ -39,6 +39,8 @@ REAL_STARTS = [
     "nxos/checkpoint_file_n9k_7.0.txt",
     "nxos/show_running-config_9300v_vpc.txt",
     "nxos/azure_local_93180_hyperconverged.cfg",
+    "onyx/3.6_show_running_config_pfc_mlag.txt",
+    "onyx/show_running_config_ranges_trunk.txt",
 ]
 
 
