@@ -98,6 +98,10 @@ class LabDevice(ABC):
         """How the device words an injected refusal."""
         return Rejected("Operation failed")
 
+    def asks_login_in_terminal(self) -> bool:
+        """Whether SSH lets anyone through to a session that asks for the user and password itself."""
+        return False
+
     def open_session(self, account: Account) -> Session:
         """An interactive SSH login. See `lab.cli` and `lab.shell`."""
         raise Disconnect

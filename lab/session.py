@@ -28,6 +28,8 @@ class Session(ABC):
     more = "--More--"
     # False while a password is being typed.
     echo = True
+    # True while a question takes one key, with no Enter after it.
+    one_key = False
     closed = False
 
     @abstractmethod

@@ -25,6 +25,8 @@ class SshDevice(Protocol):
     legacy_ssh: bool
     authorized_keys: list[str]
 
+    def asks_login_in_terminal(self) -> bool: ...
+
     def log_in(self, username: str, password: str) -> Account | None: ...
 
     def account(self, username: str) -> Account | None: ...
@@ -49,6 +51,9 @@ class _Login(asyncssh.SSHServer):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._connections.discard(self._connection)
+
+    def begin_auth(self, username: str) -> bool:
+        return not self._device.asks_login_in_terminal()
 
     def password_auth_supported(self) -> bool:
         return True

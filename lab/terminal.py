@@ -41,6 +41,8 @@ class Terminal:
         self._typed += text
         if self.session.echo:
             self._write(text)
+        if text and self.session.one_key:
+            self._enter()
 
     def _enter(self) -> None:
         if self._unshown:

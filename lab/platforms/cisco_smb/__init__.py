@@ -1,0 +1,3 @@
+from lab.platforms.cisco_smb.device import SmallBusinessSwitch
+
+DEVICE = SmallBusinessSwitch

@@ -1,0 +1,3 @@
+from lab.platforms.snmp.device import SmartSwitch
+
+DEVICE = SmartSwitch
