@@ -36,11 +36,12 @@ def request_due() -> None:
     """Ask for an evaluation once an interval while polls arrive, and now and then while none do."""
     now = timezone.now()
     asked = Job.objects.filter(kind="evaluate")
-    for fabric in Fabric.objects.annotate(polled=Max("devices__poll__at"), evaluated=Max("evaluation__at")):
-        wait = EVALUATE_AT_LEAST_EVERY
-        if fabric.polled and (not fabric.evaluated or fabric.polled > fabric.evaluated):
-            wait = min(wait, timedelta(seconds=fabric.poll_interval_seconds))
-        recent = Q(created_at__gt=now - wait) | Q(finished_at=None)
+    for fabric in Fabric.objects.annotate(polled=Max("devices__poll__at")):
+        period = EVALUATE_AT_LEAST_EVERY.total_seconds()
+        if fabric.polled and fabric.polled >= snapshots.fresh_since(fabric):
+            period = min(period, fabric.poll_interval_seconds)
+        # Counted from fixed moments, so that small delays do not add up to a skipped poll.
+        recent = Q(created_at__gte=now - timedelta(seconds=now.timestamp() % period)) | Q(finished_at=None)
         if not asked.filter(recent, subject_id=fabric.pk).exists():
             fabrics.reevaluate(fabric.pk)
 

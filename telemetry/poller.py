@@ -58,9 +58,11 @@ class Poller:
         """Renew and take leases, and pass on what was edited. Returns the watches to start."""
         pollable = _pollable()
         held = self._lease(list(pollable))
-        for pk in self.watches.keys() - held:
-            self.watches.pop(pk).stopping.set()
-            self._recorder.forget(pk)
+        for pk, old in list(self.watches.items()):
+            # With a new interval it starts afresh, since it may be in the middle of an hour's wait.
+            if pk not in held or old.target.interval != pollable[pk]["interval"]:
+                self.watches.pop(pk).stopping.set()
+                self._recorder.forget(pk)
         last_reads = dict(Poll.objects.filter(pk__in=held - self.watches.keys()).values_list("pk", "at"))
         started = []
         for pk in sorted(held):
@@ -118,7 +120,7 @@ def _target(row: dict[str, Any], old: Target | None) -> Target | None:
     """None if the device has just been removed."""
     login = tuple(row[name] for name in _LOGIN_FIELDS)
     if old and old.device.read_at == row["read_at"]:
-        return replace(old, login=login, interval=row["interval"])
+        return replace(old, login=login)
     device = Device.objects.filter(pk=row["device"]).first()
     current = CurrentState.objects.filter(pk=row["device"]).first()
     if device is None or current is None:

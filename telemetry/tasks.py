@@ -5,7 +5,7 @@ from inventory.models import Fabric
 from telemetry import evaluator, poller, rollups
 
 background.service(poller.serve)
-background.every(2)(evaluator.request_due)
+background.every(1)(evaluator.request_due)
 background.every(300)(rollups.maintain)
 background.every(3600)(rollups.tidy_up)
 

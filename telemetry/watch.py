@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from django import db
@@ -98,12 +98,14 @@ class Watch:
         self._channel = self._channel or _connect(target.device)
         began = self._clock()
         counters = target.device.driver.poll(self._channel, target.state)
-        if not counters.ports:
+        # A port that no read has shown yet has no page, and its name has not been made safe to store.
+        known = {port: totals for port, totals in counters.ports.items() if port in target.port_ids}
+        if not known:
             raise UnreadableOutput(next(iter(counters.problems), "The device reported no counters."))
         # The device looked at its counters at some time during the exchange.
         half = (self._clock() - began) / 2
         reading = self._meter.read(
-            counters,
+            replace(counters, ports=known),
             at=timezone.now() - timedelta(seconds=half),
             tick=began + half,
             interval=target.interval,

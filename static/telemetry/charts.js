@@ -2,6 +2,7 @@
 const CHARTS = [
   { title: "Throughput", unit: "b/s", scale: 8, lines: { rx_bytes: "In", tx_bytes: "Out", rdma_rx_bytes: "RDMA in", rdma_tx_bytes: "RDMA out" } },
   { title: "Pause frames", lines: { rx_pause: "Received", tx_pause: "Sent", watchdog_events: "Watchdog events" } },
+  { title: "Time paused", unit: "%", scale: 1e-4, lines: { rx_pause_us: "By the peer", tx_pause_us: "Pausing the peer" } },
   { title: "ECN and CNP", lines: { ecn_marks: "ECN marks", cnp_sent: "CNPs sent", cnp_handled: "CNPs handled" } },
   { title: "Drops", lines: { rx_drops: "In", tx_drops: "Out", rdma_retransmits: "RDMA retransmissions" } },
   { title: "Errors", lines: { rx_errors: "In", tx_errors: "Out", crc_errors: "CRC", fec_uncorrected: "FEC", rdma_errors: "RDMA", link_flaps: "Link flaps" } },
@@ -70,7 +71,8 @@ function traces(chart, series, shift = 0) {
       name: shift ? `${label}, yesterday` : label,
       mode: "lines",
       opacity: shift ? 0.55 : 1,
-      line: { shape: "vh", width: 1.6, color: COLOURS[index], dash: shift ? "dot" : "solid" },
+      // Equal lines would hide each other, so the first is the widest.
+      line: { shape: "vh", width: index || shift ? 1.4 : 3, color: COLOURS[index], dash: shift ? "dot" : "solid" },
     };
   });
 }
@@ -83,13 +85,15 @@ function gapsOf(series) {
   });
 }
 
-function layout(chart, series, range) {
+function layout(chart, series, range, data) {
+  const highest = data.flatMap((trace) => trace.y).reduce((a, b) => Math.max(a, b), 1);
+  const span = range[1] - range[0];
   const [muted, rule] = [colour("--muted"), colour("--line")];
   const across = { xref: "x", yref: "paper", y0: 0, y1: 1 };
   const gaps = gapsOf(series);
   const tone = (event) => colour(event.kind === "change" ? "--accent" : "--warning");
   return {
-    margin: { l: 62, r: 8, t: 18, b: 24 },
+    margin: { l: 62, r: 8, t: 18, b: 52 },
     paper_bgcolor: "rgba(0,0,0,0)",
     plot_bgcolor: "rgba(0,0,0,0)",
     font: { color: muted, family: getComputedStyle(panel).fontFamily, size: 11 },
@@ -97,10 +101,9 @@ function layout(chart, series, range) {
     hoverlabel: { bgcolor: colour("--surface"), font: { color: colour("--text") } },
     showlegend: true,
     legend: { orientation: "h", x: 0, y: 0, yref: "container", yanchor: "bottom", uirevision: "kept" },
-    xaxis: { type: "date", range: range.map(local), gridcolor: rule, automargin: true },
+    xaxis: { type: "date", range: range.map(local), gridcolor: rule, tickformat: span > DAY ? "%b %-d %H:%M" : span > 600_000 ? "%H:%M" : "%H:%M:%S", hoverformat: "%Y-%m-%d %H:%M:%S", tickangle: 0, nticks: 6 },
     yaxis: {
-      rangemode: "nonnegative",
-      autorangeoptions: { include: [0, 1] },
+      range: [-0.03 * highest, 1.1 * highest],
       fixedrange: true,
       gridcolor: rule,
       zerolinecolor: rule,
@@ -135,7 +138,7 @@ async function draw(chart, series, yesterday, range) {
   chart.absent.hidden = data.length > 0;
   chart.absent.textContent = series.times.length ? `Not reported for this ${subject}.` : "No readings in this range.";
   if (!data.length) return;
-  await Plotly.react(chart.plot, data, layout(chart, series, range), { displayModeBar: false, responsive: true, doubleClick: false, showTips: false });
+  await Plotly.react(chart.plot, data, layout(chart, series, range, data), { displayModeBar: false, responsive: true, doubleClick: false, showTips: false });
   if (chart.listening) return;
   chart.listening = true;
   chart.plot.on("plotly_doubleclick", () => choose(seconds));

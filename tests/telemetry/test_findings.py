@@ -137,7 +137,7 @@ def test_evaluations_follow_polls_once_an_interval_and_otherwise_each_minute(rig
 
     run_jobs()
     assert [asked_after(10, polled=True) for _ in range(6)] == [False, False, True] * 2
-    assert [asked_after(30, polled=False) for _ in range(2)] == [False, True]
+    assert [asked_after(30, polled=False) for _ in range(7)][3:] == [True, False] * 2
 
 
 @pytest.mark.parametrize("state", ["accepted", "maintenance"])

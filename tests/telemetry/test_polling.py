@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from core.access import PORTAL
 from core.models import Lease
-from inventory import credentials, devices
+from inventory import credentials, devices, fabrics
 from telemetry import poller, rates, series
 from telemetry.models import Poll, Reboot
 from telemetry.poller import Poller
@@ -120,6 +120,12 @@ def test_a_device_sticks_to_one_worker_and_moves_when_that_one_dies(live):
     assert [names(second), names(first)] == [["h1", "h2", "sw-a"], []]
 
     [watch, *_] = second.watches.values()
+    fabrics.save(PORTAL, live.fabric, {"poll_interval_seconds": 5})
+    assert ([each.target.interval for each in second.refresh()], watch.stopping.is_set()) == ([5] * 3, True)
+
+
+def test_polls_are_spread_over_the_interval(live):
+    [watch, *_] = live.poller.refresh()
     moments = []
     for pk in range(1, 101):
         watch.target.device.pk = pk
