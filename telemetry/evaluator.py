@@ -13,6 +13,7 @@ from core.models import Job
 from inventory import fabrics
 from inventory.models import Fabric, Port
 from lossless import checks, findings
+from lossless.checks.evaluation import SEVERITY_ORDER
 from lossless.findings import Outcome, Severity
 from lossless.snapshot import Snapshot
 from telemetry import snapshots
@@ -155,7 +156,7 @@ class _Ledger:
             "read_at": self._read_at(found.code, found.device),
             "unconfirmed": "",
         }
-        if row and found.severity == Severity.CRITICAL and row.severity != Severity.CRITICAL:
+        if row and SEVERITY_ORDER[found.severity] < SEVERITY_ORDER[Severity(row.severity)]:
             # What somebody agreed to live with was the milder fault.
             values |= {"acknowledged_by": "", "acknowledged_at": None, "accepted_until": None}
         elif row and _uses_counters(row.code) and row.severity == Severity.CRITICAL:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import F, QuerySet, Value
-from django.db.models.functions import Coalesce
+from django.db.models import F, QuerySet
+from django.db.models.functions import Coalesce, Greatest
 
 from inventory.models import Fabric, Port
 from telemetry import packing, snapshots
@@ -49,9 +49,9 @@ def with_ports() -> QuerySet[PortRates]:
 
 
 def highest(fabric: Fabric, *figures: str, count: int = 5) -> QuerySet[PortRates]:
-    """The ports on which the sum of some figures, given as `value`, is highest right now."""
+    """The ports on which any of some figures, given as `value`, is highest right now."""
     fresh = with_ports().filter(
         port__device__fabric=fabric, port__device__poll__at__gte=snapshots.fresh_since(fabric)
     )
-    value = sum((Coalesce(F(name), 0.0) for name in figures), Value(0.0))
+    value = Greatest(*(Coalesce(F(name), 0.0) for name in figures), 0.0)
     return fresh.annotate(value=value).filter(value__gt=0).order_by("-value", "pk")[:count]

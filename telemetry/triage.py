@@ -27,7 +27,7 @@ def acknowledge(actor: Actor, finding: Finding) -> None:
 
 
 def accept(actor: Actor, finding: Finding, *, reason: str, until: datetime) -> None:
-    """Set a finding aside until a given time, or until it turns critical."""
+    """Set a finding aside until a given time, or until it gets more severe."""
     with audit.action():
         _require_unresolved(actor, finding)
         _require_expiry(until, LONGEST_ACCEPTANCE)

@@ -106,9 +106,7 @@ class UntilPage(FormPage):
 class Accept(UntilPage):
     queryset = Finding.objects.all()
     title = "Accept this finding"
-    intro = (
-        "It stops counting against the fabric's health until the time you give, or until it turns critical."
-    )
+    intro = "It stops counting against the fabric's health until the time you give, unless it gets worse."
     submit_label = "Accept"
     lasts = timedelta(days=30)
 

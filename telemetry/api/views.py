@@ -47,7 +47,7 @@ class FindingViewSet(ReadViewSet):
     @extend_schema(request=serializers.UntilSerializer)
     @action(detail=True, methods=["post"])
     def accept(self, request: Request, pk: str) -> Response:
-        """Set it aside until a given time, or until it turns critical."""
+        """Set it aside until a given time, or until it gets more severe."""
         return self._after(triage.accept, serializers.UntilSerializer)
 
     @extend_schema(request=None)
