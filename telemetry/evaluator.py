@@ -139,9 +139,15 @@ class _Ledger:
         self.evaluation.suspects = [
             [key, at.isoformat()]
             for key, at in self.suspects.items()
-            if key in new or (_uses_counters(key[0]) and at > self.now - self.clean_for)
+            if key in new or (_uses_counters(key[0]) and at > self._suspects_count_since())
         ]
         self.evaluation.save()
+
+    def _suspects_count_since(self) -> datetime:
+        since = self.now - self.clean_for
+        if settled_at := self.evaluation.settled_at:
+            return max(since, settled_at + timedelta(seconds=self.fabric.poll_interval_seconds))
+        return since
 
     def _read_at(self, code: str, device: str) -> datetime | None:
         if _uses_counters(code):

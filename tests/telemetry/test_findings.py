@@ -100,6 +100,8 @@ def test_drops_from_before_a_fix_open_no_finding_but_later_ones_do(rig, finding)
     rig.read()
     rig.poll(drops, seconds=20)
     assert rig.open() == []
+    rig.poll()
+    assert rig.health().status == "healthy"
     rig.poll(drops)
     assert rig.open() == [("lossless_drops", "sw-a e1")]
 

@@ -61,6 +61,14 @@ def test_the_finding_page_explains_and_offers_actions_only_to_those_who_may(brow
     assert not re.search("Acknowledge|Accept|Plan a fix", viewer.get(finding.get_absolute_url()).text)
 
 
+def test_only_a_finding_that_a_change_can_fix_leads_to_the_wizard(browser, rig, finding):
+    wizard = f'href="{reverse("wizard", args=[rig.fabric.pk])}?finding={finding.pk}"'
+    assert wizard in browser.get(finding.get_absolute_url()).text
+    rig.poll(), rig.poll({"h2 p2": {"crc_errors": 3000}})
+    damaged_cable = rig.fabric.findings.get(code="link_errors")
+    assert "Plan a fix" not in browser.get(damaged_cable.get_absolute_url()).text
+
+
 def test_an_acceptance_is_refused_beside_its_field_and_then_taken(browser, finding):
     url = reverse("finding_accept", args=[finding.pk])
     assert list(browser.post(url, UNTIL | {"until": "2020-01-01T00:00"}).context["form"].errors) == ["until"]
