@@ -1,0 +1,62 @@
+import re
+from collections.abc import Mapping
+
+from drivers.access import Access, Channel
+from drivers.base import Driver
+from drivers.errors import Rejected
+from drivers.platforms.cumulus import polling, reading, staging
+from drivers.platforms.cumulus.draft import CumulusDraft
+from drivers.platforms.cumulus.switch import CumulusSwitch
+from drivers.shell_switch import draft, session
+from drivers.transports.ssh_exec import ExecChannel
+from lossless.counters import Counters
+from lossless.state import State
+from lossless.steps import DevicePlan, Evidence
+from lossless.wanted import Wanted
+
+_NVUE_RELEASE = re.compile(r'^VERSION_ID="?5\.', re.MULTILINE)
+_ERRORS = re.compile(r"^(?:Error|Invalid|Failure|Unable to)|(?:Declined|Aborted) apply", re.MULTILINE)
+_TAKEN = re.compile(r"applied|confirm|no config diff", re.IGNORECASE)
+
+
+class CumulusDriver(Driver):
+    platform = CumulusSwitch.platform
+    label = "NVIDIA Cumulus Linux"
+    role = "switch"
+    evidence = {
+        "identity": Evidence.CAPTURE,
+        "ports": Evidence.DOCUMENTATION,
+        "lldp": Evidence.UNCONFIRMED,
+        "read_qos": Evidence.DOCUMENTATION,
+        "counters": Evidence.UNCONFIRMED,
+        **dict.fromkeys(
+            ("mtu", "vlan", "pfc", "pause", "marking", "ets", "ecn", "watchdog", "dcbx", "save"),
+            Evidence.DOCUMENTATION,
+        ),
+    }
+
+    def connect(self, access: Access) -> Channel:
+        return ExecChannel(access)
+
+    def recognises(self, channel: Channel) -> bool:
+        text = channel.run("cat /etc/os-release").text
+        return "cumulus-linux" in text and bool(_NVUE_RELEASE.search(text))
+
+    def read(self, channel: Channel) -> State:
+        return reading.read(channel)
+
+    def poll(self, channel: Channel, state: State) -> Counters:
+        return polling.poll(channel, state)
+
+    def inspect(self, text: str) -> State:
+        return reading.inspect(text)
+
+    def plan(self, state: State, wanted: Mapping[str, Wanted]) -> DevicePlan:
+        return draft.plan(state, wanted, CumulusSwitch, CumulusDraft)
+
+    def send(self, channel: Channel, line: str) -> str:
+        reply = session.send(channel, line, _ERRORS, patience=8 if line.startswith("nv config apply") else 1)
+        # An apply that stays unconfirmed reads back as wanted, and is gone five minutes later.
+        if line in (staging.APPLY, staging.CONFIRM) and not _TAKEN.search(reply):
+            raise Rejected(line, reply or "NVUE did not say that it was applied.")
+        return reply
