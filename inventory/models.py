@@ -176,6 +176,17 @@ class CurrentState(models.Model):
         return state.State.model_validate_json(self.text)
 
 
+class Capture(models.Model):
+    """The latest redacted recording of a device's replies."""
+
+    device = models.OneToOneField(Device, models.CASCADE, primary_key=True, related_name="capture")
+    at = models.DateTimeField()
+    text = models.TextField()
+
+    def __str__(self) -> str:
+        return f"capture of device {self.pk}"
+
+
 class StateRecord(models.Model):
     """A device as it was from one moment until its next record. These outlive the device."""
 

@@ -9,7 +9,7 @@ from core import background, jobs
 from core.leases import Holder
 from core.models import Job
 from drivers.errors import Unreachable
-from inventory import discovery
+from inventory import captures, discovery
 from inventory.models import Device
 
 
@@ -17,10 +17,20 @@ from inventory.models import Device
 @jobs.handler("discover")
 def discover(job: Job, _: Holder) -> dict[str, Any]:
     """Only a whole read proves that the account may see everything, so a test of access is one too."""
+    return {"changed": discovery.discover(_device_of(job))}
+
+
+@jobs.handler(captures.JOB)
+def capture(job: Job, _: Holder) -> dict[str, Any]:
+    taken = captures.take_and_keep(_device_of(job))
+    return {"commands": len(taken.exchanges), "notes": list(taken.notes)}
+
+
+def _device_of(job: Job) -> Device:
     device = Device.objects.filter(pk=job.subject_id).first()
     if device is None:
         raise Unreachable("The device has been removed.")
-    return {"changed": discovery.discover(device)}
+    return device
 
 
 @background.every(5)

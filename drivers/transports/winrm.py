@@ -90,7 +90,7 @@ class WinRmChannel:
             raise
 
     @property
-    def peer_address(self) -> str:
+    def address(self) -> str:
         return self._connection.peer_address
 
     def run(self, command: str, *, patience: float = 1) -> Reply:

@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.db.models import Prefetch, QuerySet
-from django.http import Http404
+from django.http import Http404, HttpResponse
 from django.utils import timezone
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins, status
@@ -14,7 +14,7 @@ from core import accounts
 from core.api.base import ReadViewSet, WriteViewSet
 from core.api.serializers import JobSerializer
 from core.models import Grant, Job
-from inventory import cabling, credentials, designs, devices, discovery, fabrics, filters, intents
+from inventory import cabling, captures, credentials, designs, devices, discovery, fabrics, filters, intents
 from inventory.api import serializers
 from inventory.models import Adapter, Credential, Device, Fabric, Link, Network, Port, Profile, StateRecord
 from lossless.intent import Intent
@@ -87,6 +87,18 @@ class DeviceViewSet(WriteViewSet):
     @action(detail=True, methods=["post"])
     def discover(self, request: Request, pk: str) -> Response:
         return _accepted(devices.discover(self.actor, self.get_object()))
+
+    @starts_a_job
+    @action(detail=True, methods=["post"])
+    def capture(self, request: Request, pk: str) -> Response:
+        """Record what the device answers to its driver's reads, with secrets masked."""
+        return _accepted(captures.start(self.actor, self.get_object()))
+
+    @extend_schema(responses={(200, "text/plain"): str})
+    @capture.mapping.get
+    def download_capture(self, request: Request, pk: str) -> HttpResponse:
+        """The latest recording. Needs the operator role."""
+        return captures.download(self.actor, self.get_object())
 
     @extend_schema(request=serializers.ConfigurationSerializer)
     @action(detail=True, methods=["post"])

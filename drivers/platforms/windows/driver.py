@@ -40,9 +40,7 @@ class WindowsDriver(Driver):
 
     def read(self, channel: Channel) -> State:
         report = Report(channel.run(READ_SCRIPT, patience=_READ_PATIENCE).text)
-        return read_state(
-            report, reached_at=channel.peer_address if isinstance(channel, WinRmChannel) else ""
-        )
+        return read_state(report, reached_at=getattr(channel, "address", ""))
 
     def poll(self, channel: Channel, state: State) -> Counters:
         return read_counters(Report(channel.run(poll_script(state)).text), state)
