@@ -16,6 +16,8 @@ WIDTH, HEIGHT, GAP, TIER_GAP, MARGIN = 144, 50, 16, 96, 12
 BOW = 44
 # Past this many hosts and targets, those alike in cabling and health share a box.
 MOST_DRAWN_SINGLY = 16
+MOST_IN_VIEW = 6
+WORST_FIRST = ("critical", "warning", "unknown", "healthy")
 SEVERITIES = ("neutral", "warning", "critical")
 
 
@@ -45,6 +47,7 @@ class Drawing:
     edges: list[Edge]
     width: int
     height: int
+    wide: bool
 
 
 def draw(fabric: Fabric) -> Drawing:
@@ -57,6 +60,8 @@ def draw(fabric: Fabric) -> Drawing:
     node_of = _nodes(devices, cabled)
     switches = {device.pk for device in devices if device.role == "switch"}
     leaves = [pk for pk in node_of if pk in switches and (cabled[pk] - switches or not cabled[pk])]
+    if wide := len(leaves) > MOST_IN_VIEW:
+        leaves = _worst_first(leaves, cabled, switches, node_of)
     place = {pk: index for index, pk in enumerate(leaves)}
 
     def beside_its_leaves(pk: int) -> float:
@@ -73,7 +78,20 @@ def draw(fabric: Fabric) -> Drawing:
             node.y = top + level * (HEIGHT + TIER_GAP)
     nodes = [node for tier in tiers for node in tier]
     height = max((node.y for node in nodes), default=0) + HEIGHT + MARGIN
-    return Drawing(nodes, _edges(fabric, links, node_of), width, height)
+    return Drawing(nodes, _edges(fabric, links, node_of), width, height, wide)
+
+
+def _worst_first(
+    leaves: list[int], cabled: Mapping[int, set[int]], switches: set[int], node_of: Mapping[int, Node]
+) -> list[int]:
+    """Bring trouble into view, keeping together the switches that share a host."""
+
+    def worst_around(leaf: int) -> int:
+        hosts = cabled[leaf] - switches
+        around = {leaf, *hosts}.union(*(cabled[host] for host in hosts))
+        return min(WORST_FIRST.index(node_of[pk].status) for pk in around)
+
+    return sorted(leaves, key=worst_around)
 
 
 def _nodes(devices: Sequence[Device], cabled: Mapping[int, set[int]]) -> dict[int, Node]:

@@ -8,7 +8,7 @@ from typing import Any
 from django import template
 from django.template import Context
 from django.template.loader_tags import BLOCK_CONTEXT_KEY
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
@@ -152,11 +152,7 @@ def post_button(
 
 @register.simple_tag(takes_context=True)
 def nav_link(context: Context, route: str, label: str, icon_name: str) -> SafeString:
-    try:
-        url = reverse(route)
-    except NoReverseMatch:
-        return SafeString("")
-    path = context["request"].path
+    url, path = reverse(route), context["request"].path
     current = path == url if url == "/" else path.startswith(url)
     mark = SafeString(' aria-current="page"' if current else "")
     return format_html('<a href="{}"{}>{}{}</a>', url, mark, icon(icon_name), label)

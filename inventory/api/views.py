@@ -134,14 +134,14 @@ def _rows_are(shape: Any) -> Any:
 
 @_rows_are(serializers.AdapterRow)
 class AdapterViewSet(ReadViewSet):
-    queryset = Adapter.objects.prefetch_related("device")
+    queryset = Adapter.objects.select_related("device")
     serializer_class = serializers.PartSerializer
     filterset_class = filters.PartFilter
 
 
 @_rows_are(serializers.PortRow)
 class PortViewSet(ReadViewSet):
-    queryset = Port.objects.prefetch_related("device")
+    queryset = Port.objects.select_related("device")
     serializer_class = serializers.PartSerializer
     filterset_class = filters.PortFilter
 

@@ -56,7 +56,7 @@ class NetworkForm(RowsForm):
         self.fabric = fabric
         self.fields["profile"].queryset = fabric.profiles.all()  # type: ignore[attr-defined]
         ports = Port.objects.filter(device__fabric=fabric).exclude(kind__in=UNMANAGED_KINDS)
-        self._ports = {str(port.pk): port for port in ports.prefetch_related("device")}
+        self._ports = {str(port.pk): port for port in ports.select_related("device")}
         self.fields["ports"].ports = self._ports  # type: ignore[attr-defined]
         self.initial = (
             forms.model_to_dict(row, ["name", "profile", "side", "purpose"])

@@ -7,11 +7,11 @@ from core.models import AuditRecord
 from core.views.base import Page
 from inventory.models import Fabric
 from portal.first_steps import next_step
+from portal.topology import WORST_FIRST
 from provisioning.models import HOLDING, NOT_STARTED, Change
 from telemetry import health
 from telemetry.models import Finding
 
-WORST_FIRST = ("critical", "warning", "unknown", "healthy")
 SHOWN = 5
 
 

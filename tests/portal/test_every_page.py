@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from core.models import AuditRecord
 from inventory import discovery
+from inventory.models import Adapter, Device, Port
 from portal.urls import api as router
 from tests import estate as estates
 from tests.portal.actions import API_LISTS
@@ -91,6 +92,22 @@ def test_no_secret_is_in_an_api_reply_an_export_or_the_database(estate):
         assert not any(secret in text for text in (*texts, stored))
     estate.credential.refresh_from_db()
     assert not any(estate.credential.secrets in text for text in texts)
+
+
+def test_a_thousand_devices_fit_in_one_page(estate):
+    """Prefetching a foreign key makes a term for each row, and SQLite refuses a thousand of them."""
+    devices = Device.objects.bulk_create(
+        Device(fabric=estate.fabric, name=f"n{number}") for number in range(1000)
+    )
+    Port.objects.all().delete()
+    Adapter.objects.all().delete()
+    Port.objects.bulk_create(Port(device=device, name="p", position=0, document={}) for device in devices)
+    Adapter.objects.bulk_create(Adapter(device=device, name="a", document={}) for device in devices)
+    admin = person("root", "admin")
+    api = api_for(admin)
+    for name in ("ports", "adapters"):
+        assert len(api.get(f"/api/v1/{name}/", {"limit": 1000}).json()["results"]) == 1000
+    assert browser_for(admin).get(reverse("network_add")).text.count('name="ports"') == 1000
 
 
 def test_queries_do_not_grow_with_rows(estate):

@@ -83,6 +83,13 @@ def test_in_a_crowded_topology_hosts_that_are_alike_share_a_box(estate, browser)
     assert "n7" in browser.get(nodes["6 devices"].url).text
 
 
+def test_a_wide_topology_starts_with_the_switches_in_trouble(estate):
+    Device.objects.bulk_create(
+        Device(fabric=estate.fabric, name=f"a{number}", platform="nxos") for number in range(6)
+    )
+    assert [node.label for node in topology.draw(estate.fabric).nodes][:3] == ["sw-a", "sw-b", "a0"]
+
+
 def test_a_port_shows_what_is_in_force_wanted_and_unsaved_and_vouches_for_no_old_read(estate, browser):
     switch, state = estate.devices["sw-a"], lab_states()["sw-a"]
     ports = tuple(port.replace(saved=port.in_force.replace(mtu=1500)) for port in state.ports)
