@@ -1,13 +1,11 @@
-from dataclasses import replace
-
 import pytest
 
-from drivers.access import Access, Reply
+from drivers.access import Reply
 from drivers.registry import DRIVERS
-from drivers.transports.identity import presented_identity
 from lab.clock import ManualClock
 from lab.lab import Lab
 from lossless.steps import undo_order
+from tests.drivers import reach
 
 
 @pytest.fixture
@@ -23,21 +21,7 @@ def lab(clock):
 
 @pytest.fixture(scope="session")
 def access_to():
-    """How to reach a lab device, pinned to what it presents. Keywords replace fields."""
-
-    def access_to(device, **changes):
-        access = Access(
-            protocol=device.protocol,
-            host=device.host,
-            port=device.port,
-            username=device.username,
-            password=device.password,
-            second_secret=device.password,
-            legacy_algorithms=device.legacy_ssh,
-        )
-        return replace(access, **{"pin": presented_identity(access), **changes})
-
-    return access_to
+    return reach.access_to
 
 
 class Connection:
