@@ -31,7 +31,7 @@ class EosDraft(Draft):
 
     def apply(self, edit: Edit) -> None:
         path = (*edit.enter, *edit.do)
-        Parser(self.config).run(ConfigLine(depth, line) for depth, line in enumerate(path))
+        Parser(self.config).run([ConfigLine(depth, line) for depth, line in enumerate(path)])
 
     def physical(self, interface: str) -> list[str]:
         return self.members.get(interface, [interface])

@@ -1,10 +1,11 @@
 """Runs configuration lines into the model, be they a listing, an input form or a plan's own."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from ipaddress import ip_interface
+from itertools import pairwise
 
 from drivers.config_text import ConfigLine, config_lines, expand_numbers
 from drivers.errors import UnreadableOutput
@@ -31,7 +32,7 @@ _EOS_ONLY = re.compile(
     r"|qos map (?:cos|dscp) [0-9 ]+ to traffic-class"
 )
 _USUAL_PORT = re.compile(r"^interface (?:Ethernet[1-9]|Port-Channel)[0-9/,-]* *\r?\n {3}[a-z]", re.MULTILINE)
-_COMMAND = re.compile(r"[a-z][^#>:]*")
+_MAIN_BLOCKS = ("interface ", "qos profile ")
 _TYPED_AT = re.compile(r"[\w.-]{1,255} ?(?:\(s[12]\))?\(config[^()]{0,255}\) ?# ?")
 _BLOCK = re.compile(
     r"interface profile (?P<template>\S+)|interface (?P<defaults>defaults)|int(?:erface)? (?P<ports>.+)"
@@ -92,29 +93,28 @@ class Parser:
         self.open: list[Lines] = []
         self._templates: dict[str, list[str]] = {}
         self._header = ""
-        self._handler: Handler | None = None
+        self._handler: Handler = _ignore
         self._queue: str | None = None
         self._expansion = 0
 
-    def run(self, lines: Iterable[ConfigLine]) -> None:
-        """A block ends where its indentation does or, if it has none, at the next block."""
-        margin, indented = 0, False
+    def run(self, lines: Sequence[ConfigLine]) -> None:
+        """A block ends where its indentation does or, in text that has none, at the next block."""
+        margin = min((each.indent for each in lines if each.text.startswith(_MAIN_BLOCKS)), default=0)
+        indented = any(
+            below.indent > margin and above.indent <= margin and _BLOCK.fullmatch(above.text)
+            for above, below in pairwise(lines)
+        )
         for indent, text in lines:
-            nested = self._handler is not None and indent > margin
-            if indented and not nested:
+            outer = indent <= margin or not indented
+            if outer and indented:
                 self._close()
-            indented = nested
             try:
-                if not nested and (block := _BLOCK.fullmatch(text)):
-                    margin = indent
+                if outer and (block := _BLOCK.fullmatch(text)):
                     self._enter(block)
-                elif not nested and self._global(text):
+                elif outer and self._global(text):
                     self._close()
-                elif self._handler and self._header:
+                else:
                     self._handler(text)
-                elif not nested:
-                    # What is indented under an unknown command belongs to it, but a title has no lines.
-                    margin, self._handler = indent, _ignore if _COMMAND.fullmatch(text) else None
             except ValueError as error:
                 self._give_up(self.open or [self.config.lines], str(error))
 
@@ -148,7 +148,7 @@ class Parser:
         self.problems.append(f"has `{self._header[:60] or 'a global line'}` that could not be read: {why}")
 
     def _close(self) -> None:
-        self._handler, self._queue, self._header, self.open = None, None, "", []
+        self._handler, self._queue, self._header, self.open = _ignore, None, "", []
 
     def _count(self, work: int) -> None:
         self._expansion += max(work - 1, 0)
@@ -161,7 +161,7 @@ class Parser:
         self._close()
         config, kind = self.config, block.lastgroup
         name = block[kind] if kind else ""
-        self._header, self._handler, self.ended = block[0], _ignore, self.ended or block[0] == "end"
+        self._header, self.ended = block[0], self.ended or block[0] == "end"
         if kind == "ports":
             self.open = [config.interfaces.setdefault(each, {}) for each in names.interfaces(name)]
             self._handler = partial(self._port_line, syntax.INTERFACE) if self.open else _ignore

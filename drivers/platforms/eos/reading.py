@@ -117,7 +117,7 @@ def _learn_queues(replies: Replies, config: Config, *, virtual: bool) -> None:
     if port is None or virtual or (text := replies.text(command)) is None:
         return
     shown = Config()
-    Parser(shown).run(config_lines(text))
+    Parser(shown).run(list(config_lines(text)))
     if shown.queue_keyword:
         config.queue_keyword, config.counts_ecn = shown.queue_keyword, shown.counts_ecn
     else:

@@ -146,3 +146,8 @@ def test_parsing_is_linear(size):
         DRIVER.inspect(text)
         spent.append(time.thread_time() - started)
     assert spent[1] < 25 * spent[0]
+
+
+def test_lines_under_an_unknown_command_do_not_go_to_the_empty_port_above():
+    state = DRIVER.inspect(CLEAN.replace("end", "interface Ethernet2\n!\ndaemon agent\n   shutdown\nend"))
+    assert [port.enabled for port in state.ports] == [True, True]
