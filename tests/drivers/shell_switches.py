@@ -1,0 +1,41 @@
+"""Helpers for the tests of SONiC and Cumulus Linux."""
+
+import re
+import time
+
+from lossless.intent import Subnet
+from lossless.presets import PRESETS
+from lossless.wanted import wanted_for
+
+
+def want(preset, *, vlan=711, tagged=True, **changes):
+    return wanted_for(PRESETS[preset], [Subnet(vlan=vlan, tagged=tagged)], switch=True).replace(**changes)
+
+
+def planned(connection, wanted):
+    return connection.driver.plan(connection.read(), wanted)
+
+
+def lines(plan):
+    return [line.text for step in plan.steps for line in step.script()]
+
+
+def answering(channel, command, text):
+    """Answers as the channel does, but for one command's output."""
+    section = re.compile(rf"(begin {re.escape(command)}\n).*?(\n@@dropless status)", re.DOTALL)
+
+    def answer(script, **options):
+        reply = channel.run(script, **options)
+        return reply._replace(text=section.sub(lambda found: found[1] + text + found[2], reply.text))
+
+    return answer
+
+
+def assert_linear(inspect, text_of_size):
+    seconds = []
+    for size in (500_000, 5_000_000):
+        text, start = text_of_size(size), time.process_time()
+        inspect(text)
+        seconds.append(time.process_time() - start)
+        print(f"{len(text):,} characters: {seconds[-1]:.2f} s")
+    assert seconds[1] < 20 * seconds[0]
