@@ -8,7 +8,6 @@ a shell's prompt, and no enable or sudo secret is sent.
 import re
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
-from dataclasses import replace
 
 import paramiko
 
@@ -63,10 +62,8 @@ def _over_ssh(access: Access, drivers: Sequence[Driver]) -> list[Driver]:
 
 def _at_terminal(access: Access, transport: paramiko.Transport, drivers: Sequence[Driver]) -> list[Driver]:
     dialects = {driver: driver.dialect for driver in drivers if driver.dialect}
-    # An unfamiliar prompt costs a whole deadline, so it gets the shorter one.
-    hasty = replace(access, reply_seconds=min(access.reply_seconds, access.connect_seconds))
     try:
-        terminal = _SharedTerminal(hasty, _any_dialect(list(dialects.values())), transport=transport)
+        terminal = _SharedTerminal(access, _any_dialect(list(dialects.values())), transport=transport)
     except (NoPrompt, PermissionDenied):
         return []
     fitting = [driver for driver, dialect in dialects.items() if dialect.prompt.fullmatch(terminal.prompt)]

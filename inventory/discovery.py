@@ -68,12 +68,14 @@ def _adopt(device: Device, driver: Driver) -> None:
 def _first_read(device: Device) -> State:
     """A platform cannot be altered once the device has been read, so a person's choice is checked first."""
     chosen = device.driver
+    recognised = False
     try:
         with closing(connections.connect(device)) as channel:
-            if detection.recognises(chosen, channel):
+            if recognised := detection.recognises(chosen, channel):
                 return chosen.read(channel)
     except (NoPrompt, NoReply, PermissionDenied):
-        _refuse_other_platform(device)
+        if not recognised:
+            _refuse_other_platform(device)
         raise
     _refuse_other_platform(device)
     # A release that no driver recognises may still be readable, and choosing is how to try that.

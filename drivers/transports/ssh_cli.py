@@ -143,7 +143,17 @@ class CliChannel:
         question = any_of([asks_user, _PASSWORD_QUESTION])
         self._exchange(access.username, "the user name", self._reply_seconds, until=question)
         if _PASSWORD_QUESTION.search(self.prompt):
-            self._exchange(access.password, "the password", self._reply_seconds, until=question)
+            try:
+                self._exchange(access.password, "the password", self._reply_seconds, until=question)
+            except NoReply:
+                # A refusal here can be any words or a hang-up, and to try again could lock the account.
+                raise LoginRejected(
+                    f"{access.host} gave no prompt after the password of {access.username!r}."
+                ) from None
+        if "old password" in self.prompt.lower():
+            raise PermissionDenied(
+                f"{access.host} insists that {access.username!r} changes its password first."
+            )
         if question.search(self.prompt):
             raise LoginRejected(f"{access.host} rejected the login of {access.username!r}.")
 

@@ -6,12 +6,15 @@ import paramiko
 import pytest
 
 from drivers.access import Access
+from drivers.detection import detect
 from drivers.errors import LoginRejected, PermissionDenied, UnreadableOutput
 from drivers.platforms.cisco_smb import DRIVER
 from drivers.platforms.cisco_smb.cli import PAGER
 from drivers.platforms.cisco_smb.reading import CHASSIS, version_in
 from drivers.transports import ssh
 from lab.configtree import Node
+from lab.faults import Disconnect
+from lab.platforms.cisco_smb.session import SmallBusinessSession
 from lab.scenarios import single_sided
 from lossless.state import Address, Neighbour
 
@@ -201,6 +204,25 @@ def test_the_login_in_the_terminal_is_tried_once_and_declines_a_new_password(lab
     assert (switch.logins, switch.writes) == ([("admin", False), ("admin", True)], [])
     with pytest.raises(PermissionDenied, match="enable"):
         connect(switch, username="monitor", password=switch.read_only_password, second_secret="")
+
+
+def test_a_hang_up_after_the_password_counts_as_a_rejection(lab, access_to):
+    switch = lab.add("cisco_smb", "edge")
+
+    def hang_up(username, password):
+        switch.logins.append((username, False))
+        raise Disconnect
+
+    switch.log_in = hang_up
+    with pytest.raises(LoginRejected, match="no prompt after the password"):
+        detect(access_to(switch))
+    assert switch.logins == [("admin", False)]
+
+
+def test_a_forced_change_of_password_is_not_called_a_rejection(lab, connect, monkeypatch):
+    monkeypatch.setattr(SmallBusinessSession, "_welcome", lambda cli: cli.ask("Enter old password: ", print))
+    with pytest.raises(PermissionDenied, match="changes its password first"):
+        connect(lab.add("cisco_smb", "edge"))
 
 
 class NoMethods(paramiko.ServerInterface):

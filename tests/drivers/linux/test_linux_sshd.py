@@ -13,13 +13,16 @@ import subprocess
 import sys
 import threading
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 from itertools import takewhile
 from pathlib import PurePath
+from unittest.mock import Mock
 
 import asyncssh
 import pytest
 
 from drivers.access import Access
+from drivers.detection import detect
 from drivers.platforms.linux import DRIVER
 
 SSHD = shutil.which("sshd", path="/usr/sbin:/usr/local/sbin")
@@ -190,3 +193,10 @@ def test_a_real_shell_and_the_labs_agree_through_a_change_a_reboot_and_an_undo(
 
     send(line.text for step in reversed(steps) for line in step.inverse().script())
     assert (host.running(), host.setup.files) == start
+
+
+def test_a_real_shell_is_detected_in_one_login(lab, behind_sshd, monkeypatch):
+    monkeypatch.setattr(DRIVER, "connect", lambda access: Mock(detect=partial(detect, access)))
+    mirror, channel = behind_sshd(lab.add("linux", "host"))
+    assert channel.detect() is DRIVER
+    assert (mirror.root / "log").read_text().count("Accepted publickey") == 1
