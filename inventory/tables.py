@@ -59,9 +59,9 @@ class LinkTable(tables.Table):
 class ProfileTable(tables.Table):
     name = tables.Column(linkify=True)
     fabric = FabricColumn(order_by="fabric__name")
-    transport = tables.Column(accessor="document__transport")
-    flow_control = tables.Column(accessor="document__flow_control")
-    marking = tables.Column(accessor="document__marking")
+    transport = tables.Column("Transport", "document__transport")
+    flow_control = tables.Column("Flow control", "document__flow_control")
+    marking = tables.Column("Marking", "document__marking")
     storage = tables.Column("Storage class", empty_values=(), orderable=False)
     mtu = tables.Column("MTU", "document__mtu")
     network_count = tables.Column("Networks")

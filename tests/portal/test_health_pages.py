@@ -131,3 +131,8 @@ def test_error_pages_are_the_portals_own(browser):
     assert "needs the admin role" in browser_for(person("ann", "viewer")).get(reverse("user_add")).text
     # Django draws this one with no request.
     assert "Something went wrong" in render_to_string("500.html")
+
+
+def test_the_profile_list_names_its_columns_for_the_design(estate, browser):
+    headers = [column.header for column in browser.get(reverse("profiles")).context["table"].columns]
+    assert headers == ["Name", "Transport", "Flow control", "Marking", "Storage class", "MTU", "Networks"]
