@@ -1,6 +1,7 @@
 """Shows and reads times in the zone that the viewer's browser reports in a cookie."""
 
 from collections.abc import Callable
+from functools import cache
 from zoneinfo import available_timezones
 
 from django.http import HttpRequest, HttpResponse
@@ -9,8 +10,11 @@ from django.utils import timezone
 Handler = Callable[[HttpRequest], HttpResponse]
 
 
+_known_zones = cache(available_timezones)
+
+
 def middleware(get_response: Handler) -> Handler:
-    zones = available_timezones()
+    zones = _known_zones()
 
     def handle(request: HttpRequest) -> HttpResponse:
         zone = request.COOKIES.get("zone")

@@ -8,14 +8,16 @@ from drivers.access import Access, AccessProtocol, Channel
 from drivers.errors import UnreadableOutput
 from drivers.transports.ssh_cli import Dialect
 from lossless.counters import Counters
+from lossless.goals import Goal
 from lossless.state import State
-from lossless.steps import DevicePlan, Evidence
+from lossless.steps import DevicePlan, Evidence, predict
 from lossless.values import Role
 from lossless.wanted import Wanted
 
 Capability = Literal[
     "identity", "ports", "lldp", "read_qos", "counters",
     "mtu", "vlan", "pfc", "pause", "marking", "ets", "ecn", "watchdog", "dcbx", "headroom", "save",
+    "address", "attach", "cluster",
 ]  # fmt: skip
 
 
@@ -64,6 +66,29 @@ class Driver(ABC):
         rest unchanged: that is how a run knows that its preview still holds, and where to resume.
         """
         return DevicePlan(refusals=(f"{self.label} is read-only in Dropless.",))
+
+    def plan_storage(self, state: State, goal: Goal) -> DevicePlan:
+        """The steps for a goal's attachments and cluster, from the state that `plan` would leave.
+
+        They have `after_networks` set, unless they save, and follow the same rules as `plan`'s.
+        """
+        return DevicePlan()
+
+    def plan_goal(self, state: State, goal: Goal) -> DevicePlan:
+        ports = self.plan(state, goal.ports) if goal.ports and self.can_write else DevicePlan()
+        if ports.refusals or not (goal.attachments or goal.cluster):
+            return ports
+        storage = self.plan_storage(predict(state, ports.steps), goal)
+        # A save that both need is made once.
+        steps = [
+            *(step for step in ports.steps if step.kind != "save" or step not in storage.steps),
+            *storage.steps,
+        ]
+        return DevicePlan(
+            steps=tuple(sorted(steps, key=lambda step: step.kind == "save")),
+            limits=ports.limits + storage.limits,
+            refusals=storage.refusals,
+        )
 
     def send(self, channel: Channel, line: str) -> str:
         """Send one line of a step and return the reply. Raises Rejected, PermissionDenied or NoReply."""

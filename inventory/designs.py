@@ -72,6 +72,9 @@ def save_network(actor: Actor, row: Network, values: Mapping[str, Any]) -> Netwo
         fabrics.require_idle(fabric.pk)
         intent = intents.current(fabric)
         base = next((each.model_dump() for each in intent.networks if row.pk and each.name == row.name), {})
+        kept = {(member["device"], member["port"]): member for member in base.get("members", ())}
+        if "members" in values:
+            values["members"] = [kept.get((each["device"], each["port"]), each) for each in values["members"]]
         with field_errors():
             network = domain.Network.model_validate(base | values)
         if fabric.networks.filter(name=network.name).exclude(pk=row.pk).exists():

@@ -29,8 +29,11 @@ def current_number(fabric: Fabric) -> int:
 def pack(fabric: Fabric, intent: Intent) -> dict[str, Any]:
     """An intent as stored: devices by id, and everything in one order, so that equal intents look equal."""
     ids = {name: str(pk) for name, pk in fabric.devices.values_list("name", "pk")}
-    networks = sorted(intent.with_devices(ids).networks, key=lambda network: network.name)
-    return intent.replace(
+    by_id = intent.with_devices(ids)
+    networks = sorted(by_id.networks, key=lambda network: network.name)
+    return by_id.replace(
+        clusters=tuple(sorted(by_id.clusters, key=lambda cluster: cluster.name)),
+        attachments=tuple(sorted(by_id.attachments, key=lambda attachment: attachment.name)),
         profiles=tuple(sorted(intent.profiles, key=lambda profile: profile.name)),
         networks=tuple(
             network.replace(members=tuple(sorted(network.members, key=lambda member: member.ref)))
@@ -60,6 +63,11 @@ def parse(fabric: Fabric, document: Any, *, field: str = "") -> Intent:
         for member in network.members:
             if problem := membership_problem(member.ref, kinds.get(member.ref)):
                 raise ValidationError({".".join((*prefix, "networks", str(index), "members")): problem})
+    devices = set(fabric.devices.values_list("name", flat=True))
+    for index, cluster in enumerate(intent.clusters):
+        if unknown := set(cluster.members) - devices:
+            path = ".".join((*prefix, "clusters", str(index), "members"))
+            raise ValidationError({path: f"The fabric has no device {min(unknown)}."})
     return intent
 
 
@@ -84,6 +92,8 @@ def revise(actor: Actor, fabric: Fabric, intent: Intent, *, change_id: int | Non
         old, document = current(fabric), pack(fabric, intent)
         if document == pack(fabric, old):
             return
+        with field_errors(skip=99):
+            intent.having()
         revision = Revision.objects.create(
             fabric=fabric,
             number=current_number(fabric) + 1,

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from lossless.intent import Intent, Member, Subnet
 from lossless.profile import Profile
 from lossless.state import Port, Settings, State
+from lossless.storage import PROTOCOL_LABELS
 from lossless.wording import SETTING_LABELS, describe
 
 
@@ -77,7 +78,8 @@ def _device_facts(state: State) -> dict[str, str]:
     for adapter in state.adapters:
         facts[f"{adapter.name} driver"] = adapter.driver_version
         facts[f"{adapter.name} firmware"] = adapter.firmware
-    return {label: value or "unknown" for label, value in facts.items()}
+    stored = state.storage.facts() if state.storage else {}
+    return {label: value or "unknown" for label, value in facts.items()} | stored
 
 
 def _port_facts(port: Port) -> dict[str, str]:
@@ -121,7 +123,7 @@ def _describe_member(member: Member) -> str:
     adopted = (
         f"{SETTING_LABELS.get(name, name)} {json.dumps(value)}" for name, value in member.adopted.items()
     )
-    return ", adopting ".join(filter(None, ("member", ", ".join(adopted))))
+    return ", adopting ".join(filter(None, (member.address or "member", ", ".join(adopted))))
 
 
 def intent_facts(intent: Intent) -> dict[str, str]:
@@ -138,4 +140,17 @@ def intent_facts(intent: Intent) -> dict[str, str]:
             "Subnets": "; ".join(map(describe_subnet, network.subnets)) or "none",
         } | {str(member.ref): _describe_member(member) for member in network.members}
         facts |= {f"Network {network.name}: {label}": value for label, value in own.items()}
+    for cluster in intent.clusters:
+        facts[f"Cluster {cluster.name}"] = f"{cluster.kind}: {', '.join(cluster.members)}"
+        facts |= {
+            f"Cluster {cluster.name}: {key}": json.dumps(value) for key, value in cluster.options.items()
+        }
+    for each in intent.attachments:
+        facts[f"Attachment {each.name}"] = f"{PROTOCOL_LABELS[each.protocol]} over {', '.join(each.networks)}"
+        options = {
+            "Volumes": ", ".join(each.volumes),
+            "I/O queues": each.io_queues,
+            "StorNext": each.stornext and "on",
+        }
+        facts |= {f"Attachment {each.name}: {label}": str(value) for label, value in options.items() if value}
     return facts

@@ -1,12 +1,25 @@
 """What a fabric is meant to be: its profiles, and the networks that apply them to ports."""
 
-from collections.abc import Collection, Iterator, Mapping
-from typing import Literal, Self
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from ipaddress import ip_interface
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, IPvAnyNetwork, JsonValue, model_validator
+from pydantic import AfterValidator, Field, IPvAnyNetwork, JsonValue, model_validator
 
 from lossless.profile import Name, Profile, refuse
+from lossless.storage import RDMA_PROTOCOLS, StorageProtocol
 from lossless.values import PortRef, Value, VlanId
+
+
+def _interface(text: str) -> str:
+    """Accepts a prefix length or a dotted mask."""
+    if "/" not in text:
+        raise ValueError("give the prefix length too, as in 192.0.2.10/24")
+    address = ip_interface(text.strip())
+    network = address.network
+    if network.num_addresses > 2 and address.ip in (network.network_address, network.broadcast_address):
+        raise ValueError(f"{address.ip} cannot be a port's address in {network}")
+    return address.with_prefixlen
 
 
 class Subnet(Value):
@@ -24,6 +37,8 @@ class Subnet(Value):
 class Member(Value):
     device: Name
     port: Name
+    # A host's or target's address with its prefix length. Left out, the port keeps what it has.
+    address: Annotated[str, AfterValidator(_interface)] | None = None
     # Values that were set outside the portal and accepted. The profile leaves each alone while it lasts.
     adopted: dict[str, JsonValue] = Field(default_factory=dict)
 
@@ -40,10 +55,56 @@ class Network(Value):
     subnets: tuple[Subnet, ...] = Field(default=(), max_length=1024)
     members: tuple[Member, ...] = ()
 
+    def _subnet_of(self, cidr: str) -> Subnet | None:
+        address = ip_interface(cidr).ip
+        return next((each for each in self.subnets if each.cidr is None or address in each.cidr), None)
+
+    def tag_for(self, cidr: str) -> int | None:
+        subnet = self._subnet_of(cidr)
+        return subnet.tag if subnet else None
+
+    def holds(self, cidr: str, vlan: int | None) -> bool:
+        """Whether an address that a port has on a VLAN is this network's."""
+        subnet = self._subnet_of(cidr)
+        return not self.subnets or (subnet is not None and (subnet.cidr is not None or subnet.tag == vlan))
+
+
+class Attachment(Value):
+    """A host's access to a target. Volumes must exist already: Dropless only ever maps them."""
+
+    host: Name
+    target: Name
+    protocol: StorageProtocol
+    networks: tuple[Name, ...] = Field(min_length=1)
+    volumes: tuple[Name, ...] = ()
+    # NVMe's default of one for each CPU can use up an adapter's memory regions.
+    io_queues: int | None = Field(default=None, ge=1, le=1024)
+    # Keep StorNext from seeing a volume over both SCSI and NVMe.
+    stornext: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.host} to {self.target}"
+
+
+class Cluster(Value):
+    """Devices that share a health gate or a settings owner. Its members' drivers say what `options` hold."""
+
+    name: Name
+    kind: Name
+    members: tuple[Name, ...] = Field(min_length=1)
+    options: dict[str, JsonValue] = Field(default_factory=dict)
+
 
 class Intent(Value):
     profiles: tuple[Profile, ...] = ()
     networks: tuple[Network, ...] = ()
+    clusters: tuple[Cluster, ...] = ()
+    attachments: tuple[Attachment, ...] = ()
+
+    def having(self, **parts: Iterable[Value]) -> "Intent":
+        """Copy with some parts replaced, and validate the whole."""
+        return Intent(**vars(self) | {name: tuple(part) for name, part in parts.items()})
 
     def profile_of(self, network: Network) -> Profile:
         return next(profile for profile in self.profiles if profile.name == network.profile)
@@ -54,7 +115,7 @@ class Intent(Value):
     def with_profile(self, profile: Profile, *, replacing: str | None = None) -> "Intent":
         """Add or replace a profile. Networks follow one that is renamed."""
         old = replacing or profile.name
-        return Intent(
+        return self.having(
             profiles=(*(each for each in self.profiles if each.name != old), profile),
             networks=tuple(
                 each.replace(profile=profile.name) if each.profile == old else each for each in self.networks
@@ -63,7 +124,7 @@ class Intent(Value):
 
     def applying(self, profile: Profile, networks: Collection[str]) -> "Intent":
         """Add or replace a profile, and have the named networks follow it."""
-        return Intent(
+        return self.having(
             profiles=(*(each for each in self.profiles if each.name != profile.name), profile),
             networks=tuple(
                 each.replace(profile=profile.name) if each.name in networks else each
@@ -74,7 +135,13 @@ class Intent(Value):
     def with_network(self, network: Network, *, replacing: str | None = None) -> "Intent":
         """Add or replace a network. Ports that stay keep what they have adopted."""
         others = (each for each in self.networks if each.name != (replacing or network.name))
-        return Intent(profiles=self.profiles, networks=(*others, network)).with_adopted(self.adopted())
+        attachments = (
+            each.replace(
+                networks=tuple(network.name if name == replacing else name for name in each.networks)
+            )
+            for each in self.attachments
+        )
+        return self.having(networks=(*others, network), attachments=attachments).with_adopted(self.adopted())
 
     def with_adopted(self, adopted: Mapping[PortRef, dict[str, JsonValue]]) -> "Intent":
         """Replace what the given ports have adopted."""
@@ -101,7 +168,17 @@ class Intent(Value):
                     )
                 )
                 for network in self.networks
-            )
+            ),
+            clusters=tuple(
+                cluster.replace(members=members)
+                for cluster in self.clusters
+                if (members := tuple(names[name] for name in cluster.members if name in names))
+            ),
+            attachments=tuple(
+                each.replace(host=names[each.host], target=names[each.target])
+                for each in self.attachments
+                if each.host in names and each.target in names
+            ),
         )
 
     @model_validator(mode="after")
@@ -109,6 +186,8 @@ class Intent(Value):
         for field, names in (
             ("profiles", [profile.name for profile in self.profiles]),
             ("networks", [network.name for network in self.networks]),
+            ("clusters", [cluster.name for cluster in self.clusters]),
+            ("attachments", [attachment.name for attachment in self.attachments]),
         ):
             for index, name in enumerate(names):
                 if name in names[:index]:
@@ -121,7 +200,48 @@ class Intent(Value):
                 if other != network.profile:
                     message = f"{member.ref} already follows the profile {other}. A port can follow only one."
                     refuse(("networks", index, "members"), message)
+        self._check_addresses()
+        for index, attachment in enumerate(self.attachments):
+            self._check_attachment(index, attachment)
         return self
+
+    def _check_addresses(self) -> None:
+        holders: dict[object, PortRef] = {}
+        for index, network in enumerate(self.networks):
+            subnets = {subnet.cidr for subnet in network.subnets if subnet.cidr}
+            for member in (member for member in network.members if member.address):
+                address = ip_interface(member.address or "")
+                if subnets and address.network not in subnets:
+                    refuse(
+                        ("networks", index, "members"),
+                        f"{address} on {member.ref} is in no subnet of {network.name}.",
+                    )
+                if (holder := holders.setdefault(address.ip, member.ref)) != member.ref:
+                    refuse(
+                        ("networks", index, "members"),
+                        f"{address.ip} is given to both {holder} and {member.ref}.",
+                    )
+
+    def _check_attachment(self, index: int, attachment: Attachment) -> None:
+        networks = {network.name: network for network in self.networks}
+        for name in attachment.networks:
+            if name not in networks:
+                refuse(
+                    ("attachments", index, "networks"),
+                    f"{attachment.name} uses {name}, which is not a network.",
+                )
+            devices = {member.device for member in networks[name].members}
+            for end in (attachment.host, attachment.target):
+                if end not in devices:
+                    refuse(
+                        ("attachments", index, "networks"),
+                        f"{attachment.name} needs a port of {end} in {name}.",
+                    )
+            if attachment.protocol in RDMA_PROTOCOLS and self.profile_of(networks[name]).transport == "tcp":
+                refuse(
+                    ("attachments", index, "protocol"),
+                    f"{attachment.name} uses RDMA, but {name} is a TCP network.",
+                )
 
     def _check_network(self, index: int, network: Network) -> None:
         if all(profile.name != network.profile for profile in self.profiles):

@@ -10,6 +10,7 @@ from typing import Literal
 
 from pydantic import Field, JsonValue
 
+from lossless.storage import Storage
 from lossless.values import Dscp, Priorities, Priority, Reading, Role, Value, VlanIds
 
 RdmaTransport = Literal["roce_v2", "roce_v1", "iwarp", "none"]
@@ -160,6 +161,7 @@ class State(Value):
     saved_known: bool = True
     reboot_pending: bool = False
     storage_health: Reading[StorageHealth] = None
+    storage: Storage | None = None
     # Output that could not be understood, each message naming its command.
     problems: tuple[str, ...] = ()
     # The device's own objects (policy names and the like) that its planner edits and restores.

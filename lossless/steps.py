@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
-from lossless.state import Settings, State
+from lossless.state import Address, Settings, State
+from lossless.storage import Storage
 from lossless.values import Value
 
 
@@ -46,6 +47,21 @@ class Effect(Value):
     after: Settings
 
 
+class AddressEffect(Value):
+    """All of a port's addresses, before and after."""
+
+    port: str
+    before: tuple[Address, ...]
+    after: tuple[Address, ...]
+
+
+class StorageEffect(Value):
+    """All of a device's storage, before and after. Only the facts that differ are read back."""
+
+    before: Storage
+    after: Storage
+
+
 class Line(NamedTuple):
     text: str
     # The index of the edit that this line performs. None for mode changes, opening and closing.
@@ -75,10 +91,16 @@ class Step(Value):
     # Every port that it changes or disturbs, member of a network or not.
     ports: tuple[str, ...] = ()
     effects: tuple[Effect, ...] = ()
+    address_effects: tuple[AddressEffect, ...] = ()
+    storage_effect: StorageEffect | None = None
+    # Runs once every network is in place, targets before hosts: registering, connecting, clustering.
+    after_networks: bool = False
     evidence: Evidence = Evidence.DOCUMENTATION
     # Without either of these, the operator has to acknowledge the step.
     can_read_back: bool = True
     can_undo: bool = True
+    # For a step that can never be taken back: the words that the operator has to type first.
+    confirmation: str = ""
 
     @property
     def by_hand(self) -> bool:
@@ -104,10 +126,17 @@ class Step(Value):
         """The step that undoes this one, or only its first `edit_count` edits."""
         return self.replace(
             edits=tuple(edit.replace(do=edit.undo, undo=edit.do) for edit in self.edits[:edit_count][::-1]),
-            effects=tuple(
-                effect.replace(before=effect.after, after=effect.before) for effect in self.effects
-            ),
+            effects=tuple(map(_backwards, self.effects)),
+            address_effects=tuple(map(_backwards, self.address_effects)),
+            storage_effect=self.storage_effect and _backwards(self.storage_effect),
         )
+
+
+AnyEffect = TypeVar("AnyEffect", Effect, AddressEffect, StorageEffect)
+
+
+def _backwards(effect: AnyEffect) -> AnyEffect:
+    return effect.replace(before=effect.after, after=effect.before)
 
 
 def undo_order(steps: Sequence[Step]) -> list[Step]:
@@ -165,6 +194,11 @@ def predict(state: State, steps: Sequence[Step]) -> State:
                     configured=None if configured == in_force else configured,
                     saved=port.saved and port.saved.replace(**values),
                 )
+        for moved in step.address_effects:
+            if moved.port in ports:
+                ports[moved.port] = ports[moved.port].replace(addresses=moved.after)
+        if step.storage_effect:
+            state = state.replace(storage=step.storage_effect.after)
         if step.kind == "save":
             ports.update({name: ports[name].replace(saved=None) for name in step.ports if name in ports})
     return state.replace(ports=tuple(ports.values()))

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from lossless.intent import Intent, Network, Subnet
 from lossless.profile import Profile
-from lossless.state import Ecn, Pause, Port, RdmaTransport, State, Trust
+from lossless.state import Address, Ecn, Pause, Port, RdmaTransport, State, Trust
 from lossless.subnets import SubnetIndex
 from lossless.values import Value, known
 
@@ -41,6 +41,8 @@ class Wanted(Value):
     rdma_priority: int | None = None
     rdma_dscp: int | None = None
     cluster_priority: int | None = None
+    # Addresses that a host or target port must have. It keeps its others, unless they share a subnet.
+    addresses: tuple[Address, ...] = ()
 
 
 def wanted_by_device(intent: Intent, states: Mapping[str, State]) -> dict[str, dict[str, Wanted]]:
@@ -54,11 +56,18 @@ def wanted_by_device(intent: Intent, states: Mapping[str, State]) -> dict[str, d
         for device, by_port in networks.items()
         if device in states
     }
+    for network in intent.networks:
+        for member in network.members:
+            if member.address and (own := wanted.get(member.device, {}).get(member.port)):
+                address = Address(cidr=member.address, vlan=network.tag_for(member.address))
+                wanted[member.device][member.port] = own.replace(addresses=(*own.addresses, address))
     for (device, port), adopted in intent.adopted().items():
         if port in wanted.get(device, ()):
             values = states[device].port_by_name[port].in_force.model_dump(mode="json")
             lasting = [
-                name for name in Wanted.model_fields if name in adopted and adopted[name] == values.get(name)
+                name
+                for name in adopted
+                if name in values and name in Wanted.model_fields and adopted[name] == values.get(name)
             ]
             wanted[device][port] = wanted[device][port].replace(**dict.fromkeys(lasting))
     return wanted

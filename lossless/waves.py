@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 from lossless.exposure import DeviceStep, Exposure, Prover, after, spanning
@@ -12,7 +13,7 @@ from lossless.steps import Step
 from lossless.topology import Topology
 from lossless.values import PortRef, known
 
-WaveKind = Literal["side", "node", "manual", "save"]
+WaveKind = Literal["side", "node", "manual", "storage", "save"]
 Release = tuple[str, str]
 
 # Until every hop agrees on these, storage works but is not lossless.
@@ -81,7 +82,9 @@ class _Arranger:
         self.proven = set(proven)
         everything = [DeviceStep(device, step) for device, own in sorted(steps.items()) for step in own]
         self.saves = [each for each in everything if each.step.kind == "save"]
-        self.remaining = [each for each in everything if each.step.kind != "save"]
+        changing = [each for each in everything if each.step.kind != "save"]
+        self.remaining = [each for each in changing if not each.step.after_networks]
+        self.storage = [each for each in changing if each.step.after_networks]
         by_port = _sides_by_port(snapshot)
         self.sides = {
             each: frozenset(
@@ -105,9 +108,28 @@ class _Arranger:
                     min(tried, key=lambda wave: (not wave.exposure.safe, bool(wave.exposure.refusals)))
                 )
             )
+        for run in self._storage_runs():
+            group = _Group("manual" if run[0].step.by_hand else "storage", run[0].device)
+            waves.append(self._take(self._wave(group, run, Prover(self.snapshot))))
         if self.saves:
             waves.append(self._wave(_Group("save", ""), self.saves, Prover(self.snapshot)))
         return waves
+
+    def _storage_runs(self) -> list[list[DeviceStep]]:
+        """One device at a time. A target must know a host before that logs in, and until it has logged out."""
+
+        def rank(each: DeviceStep) -> int:
+            return (
+                1
+                if self.snapshot.states[each.device].role == "target"
+                else 0
+                if each.device in leaving
+                else 2
+            )
+
+        leaving = {each.device for each in self.storage if _logs_out(each.step)}
+        ordered = sorted(self.storage, key=rank)
+        return [list(run) for _, run in groupby(ordered, lambda each: (each.device, each.step.by_hand))]
 
     def _take(self, wave: Wave) -> Wave:
         taken = [each for stage in wave.stages for each in stage]
@@ -156,6 +178,7 @@ class _Arranger:
             "side": f"Side {group.name}",
             "node": group.name,
             "manual": f"{group.name}, by hand",
+            "storage": f"Storage on {group.name}",
             "save": "Save",
         }
         return Wave(
@@ -204,6 +227,11 @@ def _without(steps: list[DeviceStep], taken: Iterable[DeviceStep]) -> list[Devic
 def _depends(step: Step, earlier: Step) -> bool:
     """A step that names no port, such as installing a feature, is taken to concern them all."""
     return not step.ports or not earlier.ports or not set(step.ports).isdisjoint(earlier.ports)
+
+
+def _logs_out(step: Step) -> bool:
+    effect = step.storage_effect
+    return effect is not None and len(effect.after.logins or ()) < len(effect.before.logins or ())
 
 
 def _narrows(step: Step) -> bool:

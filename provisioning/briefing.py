@@ -8,22 +8,22 @@ from lossless import exposure
 from lossless.compare import compare
 from lossless.exposure import DeviceStep
 from lossless.findings import Finding
+from lossless.goals import Goal
 from lossless.intent import Intent
 from lossless.prediction import predict_findings
 from lossless.snapshot import Snapshot
 from lossless.state import State
 from lossless.steps import DevicePlan, Evidence, Impact
 from lossless.values import PortRef
-from lossless.wanted import Wanted
 from lossless.waves import Wave
 from lossless.wording import SETTING_LABELS, describe, some
 from provisioning.preview import Acknowledgement, Preview, UnmetSetting, WavePreview
 
 
 class Part(NamedTuple):
-    """One device's share of a plan. `wanted` is None when the steps undo another change's."""
+    """One device's share of a plan. `goal` is None when the steps undo another change's."""
 
-    wanted: dict[str, Wanted] | None
+    goal: Goal | None
     plan: DevicePlan
     # Member ports that the device no longer reports.
     missing: Sequence[str] = ()
@@ -118,18 +118,23 @@ def _acknowledgements(
             "This puts back the critical faults that the original change fixed on {}.",
         ),
     }
-    return (
-        Acknowledgement(code=code, text=text.format(some(names)))
-        for code, (names, text) in risks.items()
-        if names
-    )
+    for code, (names, text) in risks.items():
+        if names:
+            yield Acknowledgement(code=code, text=text.format(some(names)))
+    for each in steps:
+        if words := each.step.confirmation:
+            yield Acknowledgement(
+                code=words,
+                text=f"This can never be taken back: {each.step.title} on {each.device}.",
+                typed=True,
+            )
 
 
 def _limits(name: str, part: Part, result: State) -> Iterator[UnmetSetting]:
     """Every wanted setting that the plan does not reach, whether or not the driver explained it."""
     reasons = {(limit.port, limit.setting): limit.reason for limit in part.plan.limits}
     ports = result.port_by_name
-    for port, wanted in (part.wanted or {}).items():
+    for port, wanted in part.goal.ports.items() if part.goal else ():
         for each in compare(wanted, ports[port].in_force, result.role):
             fallback = {
                 "unsupported": "This platform has no such setting.",

@@ -71,18 +71,27 @@ class AcknowledgingForm(forms.Form):
 
     def __init__(self, *args: Any, change: Change, **options: Any) -> None:
         super().__init__(*args, **options)
-        risks = [
-            (each.code, each.text)
-            for each in change.preview.acknowledgements
-            if each.code not in change.acknowledged
-        ]
-        if risks:
+        waiting = [each for each in change.preview.acknowledgements if each.code not in change.acknowledged]
+        if ticked := [(each.code, each.text) for each in waiting if not each.typed]:
             self.fields["acknowledge"] = forms.MultipleChoiceField(
                 label="I accept these risks",
-                choices=risks,
+                choices=ticked,
                 required=False,
                 widget=forms.CheckboxSelectMultiple,
             )
+        self._typed = {f"typed_{index}": each for index, each in enumerate(waiting) if each.typed}
+        for name, each in self._typed.items():
+            self.fields[name] = forms.CharField(
+                label=f"Type “{each.code}”", help_text=each.text, required=False
+            )
+
+    def clean(self) -> None:
+        for name, each in self._typed.items():
+            typed = self.cleaned_data.pop(name, "")
+            if typed == each.code:
+                self.cleaned_data.setdefault("acknowledge", []).append(typed)
+            elif typed:
+                self.add_error(name, "That is not what was asked for.")
 
 
 class ApprovalForm(AcknowledgingForm):

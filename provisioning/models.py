@@ -7,10 +7,11 @@ from django.urls import reverse
 
 from inventory import intents
 from inventory.models import Device, Fabric
-from lossless import steps
+from lossless import readback, steps
+from lossless.goals import Goal
 from lossless.state import State
-from lossless.wanted import Wanted
-from lossless.wording import SETTING_LABELS, describe, some
+from lossless.steps import DevicePlan
+from lossless.wording import describe, some
 from provisioning.preview import Preview
 
 
@@ -106,7 +107,7 @@ class Target(models.Model):
     device = models.ForeignKey(Device, models.SET_NULL, null=True, related_name="+")
     name = models.CharField(max_length=100)
     # Null when the steps are another change's, turned round, and so did not come from the planner.
-    wanted_document = models.JSONField(null=True)
+    goal_document = models.JSONField(null=True)
     # The device as planned against, and as this change last read it.
     before_text = models.TextField()
     latest_text = models.TextField()
@@ -122,10 +123,12 @@ class Target(models.Model):
         return self.name
 
     @cached_property
-    def wanted(self) -> dict[str, Wanted] | None:
-        if self.wanted_document is None:
-            return None
-        return {port: Wanted.model_validate(document) for port, document in self.wanted_document.items()}
+    def goal(self) -> Goal | None:
+        return None if self.goal_document is None else Goal.model_validate(self.goal_document)
+
+    def replanned(self, state: State) -> DevicePlan | None:
+        """What the planner would do from a state, if the steps came from it."""
+        return self.device.driver.plan_goal(state, self.goal) if self.device and self.goal else None
 
     @cached_property
     def before(self) -> State:
@@ -197,11 +200,12 @@ class Step(models.Model):
     def _described(self) -> tuple[dict[str, str], dict[str, str]]:
         """Each setting's two values in words. Ports on which it moves alike share an entry."""
         ports = defaultdict(list)
-        for effect in self.plan.effects:
-            for name in effect.changed:
-                values = (describe(name, getattr(each, name)) for each in (effect.before, effect.after))
-                ports[SETTING_LABELS[name], *values].append(effect.port)
-        labelled = {f"{label} on {some(names, 3)}": values for (label, *values), names in ports.items()}
+        for (port, setting), move in readback.moves_of(self.plan).items():
+            ports[readback.label_of(setting), *(describe(setting, value) for value in move)].append(port)
+        labelled = {
+            f"{label} on {some(names, 3)}" if any(names) else label: values
+            for (label, *values), names in ports.items()
+        }
         return {key: each[0] for key, each in labelled.items()}, {
             key: each[1] for key, each in labelled.items()
         }

@@ -8,9 +8,9 @@ from typing import Any
 from core import audit
 from inventory import intents
 from lossless import exposure, waves
+from lossless.goals import Goal, goals_by_device
 from lossless.snapshot import Snapshot
 from lossless.steps import DevicePlan, Step
-from lossless.wanted import wanted_by_device
 from provisioning import lifecycle, models, reverting, scopes
 from provisioning.briefing import Part, brief
 from provisioning.fleet import Fleet
@@ -37,12 +37,18 @@ def plan(change: Change) -> None:
             )
             return
         snapshot = fleet.read(fleet.around(names, both)).replace(intent=current)
-    wanted = wanted_by_device(proposed, snapshot.states)
+    goals = goals_by_device(proposed, snapshot.states)
     parts = {}
     for name in sorted(names):
-        own = {port: each for port, each in wanted.get(name, {}).items() if (name, port) in scope}
+        goal = goals.get(name, Goal())
+        own = {port: each for port, each in goal.ports.items() if (name, port) in scope}
         missing = sorted(ref.port for ref in scope if ref.device == name and ref.port not in own)
-        parts[name] = _part(fleet, name, Part(own, DevicePlan(), missing=missing), originals.get(name))
+        # An attachment is planned only when both of its ends are in scope.
+        attachments = tuple(
+            each for each in goal.attachments if {each.attachment.host, each.attachment.target} <= names
+        )
+        goal = goal.replace(ports=own, attachments=attachments)
+        parts[name] = _part(fleet, name, Part(goal, DevicePlan(), missing=missing), originals.get(name))
     steps = {name: part.plan.steps for name, part in parts.items() if part.plan.steps}
     proven = set(ProvenRelease.objects.values_list("platform", "version"))
     arranged = waves.arrange(snapshot, proposed, steps, proven)
@@ -65,10 +71,11 @@ def _part(fleet: Fleet, name: str, part: Part, original: Target | None) -> Part:
         return part._replace(plan=DevicePlan(refusals=(refusal,)), missing=[])
     if original and (steps := reverting.turned_round(original, state)) is not None:
         part = Part(None, DevicePlan(steps=tuple(steps)))
-    elif part.wanted and device.driver.can_write:
-        part = part._replace(plan=device.driver.plan(state, part.wanted), replanned=original is not None)
-    elif part.wanted:
-        part = part._replace(read_only=True)
+    elif part.goal:
+        planned = device.driver.plan_goal(state, part.goal)
+        part = part._replace(
+            plan=planned, read_only=not device.driver.can_write, replanned=original is not None
+        )
     if device.endpoint is None:
         part = part._replace(plan=part.plan.replace(steps=tuple(map(_by_hand, part.plan.steps))))
     return part
@@ -89,11 +96,10 @@ def _store_steps(
     for name, part in parts.items():
         if part.plan.steps:
             text = snapshot.states[name].model_dump_json()
-            wanted = {port: each.model_dump(mode="json") for port, each in (part.wanted or {}).items()}
             targets[name] = change.targets.create(
                 device=fleet.devices[name],
                 name=name,
-                wanted_document=wanted or None,
+                goal_document=part.goal.model_dump(mode="json", exclude_defaults=True) if part.goal else None,
                 before_text=text,
                 latest_text=text,
             )

@@ -19,6 +19,8 @@ class WavePreview(Value):
 class Acknowledgement(Value):
     code: str
     text: str
+    # In a page the code has to be typed out, not ticked.
+    typed: bool = False
 
 
 class UnmetSetting(Value):

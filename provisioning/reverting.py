@@ -9,22 +9,24 @@ from core.errors import Conflict
 from inventory import intents
 from inventory.models import Fabric
 from lossless import readback
-from lossless.intent import Intent, Network
+from lossless.intent import Attachment, Cluster, Intent, Network
 from lossless.profile import Profile
 from lossless.state import State
 from lossless.steps import Step, undo_order
 from provisioning.models import Target
 
-Named = TypeVar("Named", bound=Profile | Network)
+Named = TypeVar("Named", bound=Profile | Network | Cluster | Attachment)
 
 
 def carried_over(fabric: Fabric, before: Mapping[str, Any], after: Mapping[str, Any]) -> Intent:
-    """The current intent, with each profile and network that differs between two stored ones as in `after`."""
+    """The current intent, with each part that differs between two stored ones as in `after`."""
     old, new, now = intents.unpack(fabric, before), intents.unpack(fabric, after), intents.current(fabric)
     try:
-        return Intent(
-            profiles=_merged(old.profiles, new.profiles, now.profiles),
-            networks=_merged(old.networks, new.networks, now.networks),
+        return now.having(
+            **{
+                part: _merged(*(getattr(each, part) for each in (old, new, now)))
+                for part in Intent.model_fields
+            }
         )
     except pydantic.ValidationError as error:
         raise Conflict(f"That does not fit with later edits: {error.errors()[0]['msg']}") from None
@@ -44,7 +46,9 @@ def turned_round(target: Target, state: State) -> list[Step] | None:
     The undo restores the device's own objects by name, which planning afresh could not do.
     """
     ran = [step for step in target.steps.all() if step.touched]
-    settings = {setting for _, setting in readback.net_moves(step.plan for step in ran)}
+    settings = {setting for step in ran for effect in step.plan.effects for setting in effect.changed}
+    if readback.overtaken(state, readback.net_moves(step.plan for step in ran if step.complete)):
+        return None
     then, now = target.latest.port_by_name, state.port_by_name
     if then.keys() != now.keys() or any(
         getattr(then[name].as_configured, setting) != getattr(now[name].as_configured, setting)

@@ -27,7 +27,7 @@ _KEY = OpenApiParameter(
     location="header",
     description="Repeating a request with its key returns the same change.",
 )
-_TARGETS = Target.objects.defer("before_text", "latest_text", "wanted_document")
+_TARGETS = Target.objects.defer("before_text", "latest_text", "goal_document")
 
 
 def _acts(request: Any = None, code: int = status.HTTP_200_OK) -> Callable[[View], View]:

@@ -220,19 +220,18 @@ class Forward:
         ):
             return []
         moves = readback.net_moves(step.plan for step in own)
-        if target.wanted is None:
+        again = target.replanned(state)
+        if again is None or target.goal is None:
             return readback.unsaved(state, moves) if steps[0].plan.kind == "save" else []
         ports = state.port_by_name
         wrong = [
             f"{port} {SETTING_LABELS[setting]} is not in force"
-            for port, wanted in target.wanted.items()
+            for port, wanted in target.goal.ports.items()
             for setting in differing(wanted, ports[port].in_force, state.role)
             if (port, setting) in moves
         ]
-        assert target.device is not None
         kinds = ("configure",) if to_come else ("configure", "save")
-        again = target.device.driver.plan(state, target.wanted).steps
-        return wrong or [f"it still needs: {step.title}" for step in again if step.kind in kinds]
+        return wrong or [f"it still needs: {step.title}" for step in again.steps if step.kind in kinds]
 
     def _confirm_by_hand(self, name: str, steps: list[Step]) -> None:
         state = self._fleet.state(name)
@@ -247,7 +246,7 @@ class Forward:
             )
         self._journal.saw(name, state)
         for step in steps:
-            proved = step.plan.can_read_back and (step.plan.effects or step.plan.kind == "reboot")
+            proved = step.plan.can_read_back and (readback.moves_of(step.plan) or step.plan.kind == "reboot")
             status = Step.Status.VERIFIED if proved else Step.Status.UNVERIFIED
             self._journal.mark_and_audit(step, status, edits_applied=len(step.plan.edits))
 

@@ -50,20 +50,27 @@ def moved(known: State, state: State) -> bool:
 
     def bearing(each: State) -> object:
         ports = [
-            (port.name, port.owner, port.carries_management, port.members, port.in_force)
+            (port.name, port.owner, port.carries_management, port.members, port.addresses, port.in_force)
             for port in each.ports
         ]
-        return each.configuration_digest(), each.saved_digest(), each.serial, each.version, ports
+        return (
+            each.configuration_digest(),
+            each.saved_digest(),
+            each.serial,
+            each.version,
+            each.storage,
+            ports,
+        )
 
     return bearing(known) != bearing(state)
 
 
 def still_needs(target: Target, state: State, edit: Edit) -> bool:
     """Whether an edit whose reply was lost has yet to take effect. True where that cannot be told."""
-    if target.wanted is None or target.device is None:
-        return True
-    plan = target.device.driver.plan(state, target.wanted)
-    return any((each.enter, each.do) == (edit.enter, edit.do) for each in readback.edits_of(plan.steps))
+    plan = target.replanned(state)
+    return plan is None or any(
+        (each.enter, each.do) == (edit.enter, edit.do) for each in readback.edits_of(plan.steps)
+    )
 
 
 def regressions(before: Prover, planned: Prover, now: Prover) -> list[str]:
@@ -84,19 +91,29 @@ def regressions(before: Prover, planned: Prover, now: Prover) -> list[str]:
             for end in has
             if (gone := [peer for peer in meant[end] - has[end] if peer in had[end]])
         }
+    for name, state in now.snapshot.states.items():
+        had_live, meant_live = (_live_logins(each.snapshot.states.get(name)) for each in (before, planned))
+        lost |= {
+            f"{name} is not logged in to {address}"
+            for address in (had_live & meant_live) - _live_logins(state)
+        }
     lost |= {f"{ref} has no link" for ref in before.linked_ports - now.linked_ports}
     return sorted(lost)
 
 
+def _live_logins(state: State | None) -> set[str]:
+    logins = state.storage.logins if state and state.storage else None
+    return {login.address for login in logins or () if login.live}
+
+
 def why_stale(target: Target, steps: Sequence[Step], state: State) -> str:
     """Whether the steps still to come are the ones that the device needs, after others have edited it."""
-    assert target.device is not None
     if (state.serial, state.version) != (target.before.serial, target.before.version):
         return f"{target.name} has been replaced or upgraded since this was planned."
     changed = f"{target.name} has been changed since this was planned."
-    if target.wanted is None:
+    plan = target.replanned(state)
+    if plan is None:
         return changed
-    plan = target.device.driver.plan(state, target.wanted)
     if plan.refusals:
         return f"{changed} {' '.join(plan.refusals)}"
     needed = Counter(readback.edits_of(plan.steps))

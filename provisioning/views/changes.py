@@ -68,7 +68,7 @@ class ChangeDetail(ChangePage, DetailPage):
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         change = self.object
         preview, fabric = change.preview, change.fabric
-        targets = Target.objects.defer("before_text", "latest_text", "wanted_document")
+        targets = Target.objects.defer("before_text", "latest_text", "goal_document")
         steps = list(change.steps.prefetch_related(Prefetch("target", targets)))
         old, new = (intents.unpack(fabric, document) for document in (change.base_intent, change.intent))
         return super().get_context_data(

@@ -10,6 +10,7 @@ from drivers.registry import DRIVERS
 from inventory import designs, tasks
 from inventory.models import Device, Network
 from lab import scenarios
+from lab.session import Account
 from lossless.steps import Impact, Step
 from telemetry.models import Finding
 from tests import support
@@ -76,7 +77,7 @@ def test_an_earlier_change_is_reverted_exactly_and_keeps_what_came_after(site):
     assert site.post(back, "apply").status_code == 409
     assert site.do(site.do(back, "approve"), "apply")["status"] == "applied"
     assert (site.configurations()["sw-a"], site.share_of(), site.plan()["status"]) == (start, 50, "no_change")
-    assert "vlan 900" in str(site.lab.devices["sw-b"].running())
+    assert "vlan 1,102,900" in site.lab.devices["sw-b"].running()
 
 
 def test_a_change_whose_settings_have_moved_on_is_reverted_by_planning_afresh(site):
@@ -104,6 +105,9 @@ def test_a_manual_step_waits_until_a_read_shows_it_done(lab, site_of):
     site = site_of(scenarios.dual_sided(lab, "nxos", "linux", lossless=True))
     host, side = site.built.hosts[0], site.built.sides[0]
     working = scenarios.StoragePort(vlan=side.vlan, lossless=site.built.lossless, address=side.addresses[0])
+    with host.arranging():
+        for kernel in (host.kernel, host.setup.initial):
+            del kernel.links[f"{host.data_ports[0]}.101"]
     host.set_up_storage(host.data_ports[0], replace(working, tagged=False))
     change = site.run(scope={"devices": [site.devices["h1"].pk]})
     assert change["status"] == "waiting" and "VLAN 101" in change["message"]
@@ -159,14 +163,15 @@ def test_the_real_s2d_switch_goes_to_60_percent_and_back_with_every_other_line_i
 
     change = run(site.plan(intent=site.intent(**share(60))))
     assert change["status"] == "applied", change["message"]
-    changed = [
-        (old, new)
-        for old, new in zip(start.splitlines(), switch.running().splitlines(), strict=True)
-        if old != new
-    ]
-    assert changed == [
-        ("    bandwidth percent 50", f"    bandwidth percent {percent}") for percent in (60, 40)
-    ]
+    policy = "policy-map type queuing QOS_QUEUEING > class type queuing {} > bandwidth percent {}"
+    assert set(start) - set(switch.running()) == {
+        policy.format("RDMA", 50),
+        policy.format("class-default", 50),
+    }
+    assert set(switch.running()) - set(start) == {
+        policy.format("RDMA", 60),
+        policy.format("class-default", 40),
+    }
     assert site.plan()["status"] == "no_change"
     assert run(site.do(change, "revert"))["status"] == "applied"
     assert switch.running() == switch.saved() == start
@@ -176,10 +181,10 @@ def test_a_switch_without_a_login_is_fed_by_upload_and_changed_by_script(site):
     switch, path = site.lab.devices["sw-a"], f"/api/v1/devices/{site.devices['sw-a'].pk}/"
 
     def upload():
-        assert (
-            site.operator.post(f"{path}configuration/", {"configuration": switch.running()}).status_code
-            == 200
-        )
+        console = switch.open_session(Account(switch.username))
+        console.run("terminal length 0")
+        text = console.run("show running-config")
+        assert site.operator.post(f"{path}configuration/", {"configuration": text}).status_code == 200
 
     assert site.operator.patch(path, {"address": ""}).status_code == 200
     upload()
@@ -194,7 +199,8 @@ def test_a_switch_without_a_login_is_fed_by_upload_and_changed_by_script(site):
     )
     switch.configure(*lines[1 : lines.index("end")])
     upload()
-    while change["status"] == "waiting" and "does not show" not in change["message"]:
-        change = site.do(change, "resume")
+    change = site.do(change, "resume")
+    assert change["status"] == "waiting" and "Save" in change["message"], change["message"]
+    change = site.do(change, "resume")
     assert change["status"] == "applied_unverified", change["message"]
     assert site.plan()["status"] == "no_change"
