@@ -9,7 +9,7 @@ from drivers.errors import UnreadableOutput
 MAX_CONFIG_CHARACTERS = 32 * 1024 * 1024
 
 # What a terminal log keeps of a pager: its prompt, then the keystrokes that rubbed it out.
-_PAGER = re.compile(r" ?--\s?More\s?-- ?(?:[\r\x08]+ *[\r\x08]+|\r(?!\n))?")
+_PAGER = re.compile(r" ?--\s?[Mm]ore\s?-- ?(?:[\r\x08]+ *[\r\x08]+|\r(?!\n))?")
 _ESCAPES = re.compile(r"\x1b\[[0-?]{0,32}[@-~]|\ufeff")
 _BANNER = re.compile(r"banner \S+(?: (\^C|\S)(.*))?")
 _NUMBER_RANGE = re.compile(r"([0-9]{1,6})(?:-([0-9]{1,6}))?")
