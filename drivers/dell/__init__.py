@@ -1,0 +1,1 @@
+"""What the Dell OS9 and OS10 drivers share."""
