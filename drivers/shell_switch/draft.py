@@ -62,6 +62,10 @@ class TreeDraft(Draft, Generic[S]):
     @abstractmethod
     def plan_qos(self, port: str, wanted: Wanted) -> None: ...
 
+    @property
+    def saves_each_step(self) -> bool:
+        return False
+
     def batches(self) -> Iterable[Sequence[str]]:
         """The LAGs and lone ports that each step configures."""
         return ([name] for name in self.ports if name in self.wanted)
@@ -149,7 +153,8 @@ def plan(state: State, wanted: Mapping[str, Wanted], switch: type[S], kind: type
     except Refusal as refusal:
         return DevicePlan(refusals=(str(refusal),))
     steps, save = draft.steps, (kind.save_command,)
-    if steps or has_unsaved(state, wanted):
+    left_unsaved = not draft.saves_each_step if steps else has_unsaved(state, wanted)
+    if left_unsaved:
         ports = tuple(draft.with_members(holders))
         steps.append(
             Step(title="Save the configuration", kind="save", edits=(Edit(do=save, undo=save),), ports=ports)

@@ -4,15 +4,15 @@ from drivers.shell_switch.switch import Tree, at, number
 
 GLOBAL = "default-global"
 ECN_DEFAULTS = {"ecn": "enable", "min-threshold": "150000", "max-threshold": "1500000", "probability": "100"}
-_ON = ("on", "enable", "enabled", "true")
+ON = ("on", "enable", "enabled", "true")
 _ROCE_MODES = ("lossless", "lossless-single-ipool", "lossy")
 
 
 def is_on(value: object) -> bool:
     """The spelling varies by setting and release, and a YAML tool rewrites `on` as `true`."""
-    if value not in (*_ON, "off", "disable", "disabled", "false"):
+    if value not in (*ON, "off", "disable", "disabled", "false"):
         raise ValueError(f"{str(value)[:20]!r} is neither on nor off")
-    return value in _ON
+    return value in ON
 
 
 def roce_mode(tree: Tree) -> str | None:

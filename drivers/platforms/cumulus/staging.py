@@ -1,7 +1,9 @@
 """Stages edits with `nv set` and `nv unset`, and applies each step under a timer."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 
+from drivers.platforms.cumulus.profiles import ON
 from drivers.platforms.cumulus.switch import CumulusSwitch
 from drivers.shell_switch.draft import Outcome, Path, TreeDraft, command
 from drivers.shell_switch.switch import Tree, at
@@ -39,13 +41,36 @@ def _lines(path: Path, old: Node, new: Node) -> Iterator[str]:
 
 
 class Staging(TreeDraft[CumulusSwitch]):
-    opening = (DETACH,)
     closing = (APPLY, CONFIRM)
     abort = ("nv config apply --confirm-no", DETACH)
     save_command = "nv config save"
 
+    @property
+    def saves_each_step(self) -> bool:
+        """Auto-save is on by default from 5.9."""
+        setting = at(self.tree, "system", "config", "auto-save")
+        chosen = setting.get("enable", setting.get("state"))
+        return chosen in ON if chosen else (self.switch.release or (0,)) >= (5, 9)
+
+    @contextmanager
+    def step(self, title: str, ports: Iterable[str], *, local: bool = False) -> Iterator[None]:
+        """A revision is applied whole or not at all, so each step is a single edit.
+
+        It starts from a clean revision. A run that resumes at the apply skips that, and finds its lines staged.
+        """
+        count = len(self.steps)
+        with super().step(title, ports, local=local):
+            yield
+        if len(self.steps) > count:
+            edits = self.steps[-1].edits
+            do = tuple(line for edit in edits for line in edit.do)
+            undo = tuple(line for edit in reversed(edits) for line in edit.undo)
+            # The save repeats what the switch should just have done, so as not to depend on it.
+            closing = (*self.closing, self.save_command) if self.saves_each_step else self.closing
+            whole = Edit(enter=(DETACH,), do=do, undo=undo)
+            self.steps[-1] = self.steps[-1].replace(edits=(whole,), closing=closing)
+
     def stage(self, outcome: Outcome, impact: Impact = Impact.NONE, *, shared: str = "") -> None:
-        """One edit, since NVUE checks a revision as a whole and half of it may be invalid."""
         old = {path: at(self.tree, *path[:-1]).get(path[-1]) for path in outcome}
         do = [line for path, new in outcome.items() for line in _lines(path, old[path], new)]
         undo = [line for path in reversed(old) for line in _lines(path, outcome[path], old[path])]

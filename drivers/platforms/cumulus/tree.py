@@ -14,7 +14,8 @@ MOST_ENTRIES = 4_000_000
 _LONGEST_RANGE = 4096
 
 _KEPT = re.compile(
-    r"""qos(?:\ |$) | system\ hostname\  | mlag\ mac-address\  | bridge\ domain\ \S+(?:$|\ vlan\ |\ untagged\ )
+    r"""qos(?:\ |$) | system\ (?:hostname|config\ auto-save)\  | mlag\ mac-address\ 
+      | bridge\ domain\ \S+(?:$|\ vlan\ |\ untagged\ )
       | vrf\ \S+\ router\ bgp\ neighbor\ \S+\ type\ unnumbered
       | interface\ \S+(?:$|\ (?:
             type | description | vlan | vrf | qos | lldp\ dcbx\S+ | bond\ member | bond\ mlag\ id

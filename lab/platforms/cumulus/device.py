@@ -11,6 +11,7 @@ import yaml
 from lab.faults import Rejected
 from lab.platforms.cumulus import forwarding, schema, starting
 from lab.platforms.cumulus.forwarding import at
+from lab.record import Command
 from lab.shell_switch import ShellSwitch, Tool, Tree
 from lab.wire import Dcbx, PortView, StoragePort
 from lab.world import World
@@ -44,6 +45,7 @@ class CumulusSwitch(ShellSwitch):
         self.system_description = f"Cumulus Linux version {version} running on Mellanox MSN2010"
         self._release = tuple(map(int, version.split(".")))
         self._pending: Tree | None = None
+        self._staged: list[Command] = []
         self._revision = 1
         # While an apply awaits confirmation: when it lapses, and what comes back then.
         self._rollback: tuple[float, Tree] | None = None
@@ -114,12 +116,16 @@ class CumulusSwitch(ShellSwitch):
                 changing()
                 pending = self._pending or deepcopy(self.config)
                 schema.change(pending, verb, words, renamed=self._release >= (5, 15))
-                self._pending = pending
+                running = [each for each in self.writes[-1:] if each.outcome == "pending"]
+                self._pending, self._staged = pending, [*(self._staged if self._pending else ()), *running]
             case ["config", "apply", *options]:
                 changing()
                 return self._config_apply(options)
             case ["config", "detach"]:
                 changing()
+                # The record is of what took effect, and these lines never will.
+                for command in self._staged if self._pending else ():
+                    command.outcome = "lost"
                 self._pending = None
             case ["config", "save"]:
                 changing()

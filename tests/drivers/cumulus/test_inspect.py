@@ -170,6 +170,6 @@ def test_parsing_is_linear():
     assert_linear(
         DRIVER.inspect,
         lambda size: (
-            "- set:\n    interface:\n" + "".join(f"      swp{n}:\n{body}" for n in range(size // 207))
+            "- set:\n    interface:\n" + "".join(f"      swp{n}:\n{body}" for n in range(size // 186))
         ),
     )

@@ -23,6 +23,7 @@ def test_each_step_is_applied_under_a_timer_and_confirmed(switch):
         "nv set qos roce mode lossless",
         "nv config apply --confirm 5m --assume-no",
         "nv config apply --confirm-yes",
+        "nv config save",
     ]
     assert (step.impact, set(step.ports)) == (Impact.SWITCH_WIDE, set(switch.device.data_ports))
 
@@ -104,6 +105,7 @@ def test_spelling_and_features_follow_the_release(lab, connect, version, word, l
     plan = planned(switch, {"swp1": want("nvme_rdma", sends_dcbx=True)})
     assert f"nv set interface swp1 lldp dcbx-pfc-tlv {word}" in lines(plan)
     assert [limit.setting for limit in plan.limits] == limits
+    assert (plan.steps[-1].kind == "save") == (version == "5.5.1")
     switch.apply(plan.steps)
     switch.reboot()
     port = switch.read().ports[0]
