@@ -195,7 +195,8 @@ class Prover:
         ]
         if down:
             return f"{some(down)} is down."
-        return "The other side does not carry them: fix that first."
+        doubts = (self._reach.unproven.get(end) for end in sorted(ends))
+        return next(filter(None, doubts), "The other side does not carry them: fix that first.")
 
     def _is_hit(self, port: PortRef, disturbed: Set[PortRef]) -> bool:
         topology = self._topology

@@ -224,7 +224,10 @@ class Routes:
         port = self.topology.ports.get(ref)
         if port is None:
             return self.topology.why_unread(ref)
-        return "" if port.link_up else f"Whether {ref} has link is unknown."
+        # An uploaded configuration says nothing of links, but the other end of a cable can.
+        far = self.topology.ports.get(self.topology.far_end.get(ref, ref), port)
+        linked = far.link_up if port.link_up is None else port.link_up
+        return "" if linked else f"Whether {ref} has link is unknown."
 
     def _limit(self, ref: PortRef) -> tuple[int, str]:
         """The largest packet that a switch port passes, and any doubt that it passes any."""

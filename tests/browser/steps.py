@@ -1,0 +1,36 @@
+"""What people do in more than one browser test."""
+
+import os
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+
+def look(page, name):
+    """Keep a screenshot, if SCREENSHOTS_DIR names a folder for them."""
+    if folder := os.environ.get("SCREENSHOTS_DIR"):
+        page.screenshot(path=Path(folder) / f"{name}.png", full_page=True)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).first.click()
+
+
+def follow(page, name):
+    page.get_by_role("link", name=name, exact=True).first.click()
+
+
+def expect_status(page, status):
+    expect(page.locator("h1 .badge")).to_have_text(status)
+
+
+def approve_and_apply(operator, approver, *, ending="Applied"):
+    """From the operator's page of a change that is being planned, accepting whatever risks it asks for."""
+    expect_status(operator, "Planned")
+    approver.goto(operator.url)
+    press(approver, "Approve this plan")
+    expect_status(operator, "Approved")
+    for risk in operator.locator("#decide input[name=acknowledge]").all():
+        risk.check()
+    press(operator, "Apply")
+    expect_status(operator, ending)
