@@ -13,6 +13,7 @@ from lab.faults import Disconnect, Fault, Faults, Rejected
 from lab.record import Command, Kind
 from lab.session import Account, Result, Server, Session, Stdin
 from lab.ssh import SshServer, new_host_key
+from lab.storage import Portal
 from lab.traffic import PortCounters
 from lab.wire import Dcbx, Neighbour, PortId, PortView, StoragePort
 from lab.world import World
@@ -93,6 +94,10 @@ class LabDevice(ABC):
     def advertised_dcbx(self, port: str) -> Dcbx | None:
         """What a port tells its peer. Must come from configuration alone, never from `heard_dcbx`."""
         return None
+
+    def portals(self) -> Sequence[Portal]:
+        """Where a target listens now. Must come from its own state alone, never from `world.storage`."""
+        return ()
 
     def rejection(self, line: str) -> Rejected:
         """How the device words an injected refusal."""
@@ -240,6 +245,7 @@ class LabDevice(ABC):
         """Lose connections, counters and whatever is not saved. The device is back at once."""
         with self.world.changing(self.name, "reboot"):
             self.drop_connections()
+            self.world.storage.restart(self.name)
             self.boot()
             self.disturb(flap=True)
             self.world.traffic.reset(self.name)

@@ -103,6 +103,7 @@ class Lab:
         address = _Socket(device, self._recall(name, "key") or device.new_identity())
         with self.world.lock:
             self.world.network.add(device)
+            self.world.storage.add(device)
         self._wait(address.listen())
         device.drop_connections = lambda: self._loop.call_soon_threadsafe(address.drop_connections)
         self.devices[name], self._sockets[name] = device, address
@@ -143,6 +144,11 @@ class Lab:
         """The ports from which a host reaches another: link up, VLAN carried, no hop too small."""
         with self.world.lock:
             return self.world.network.working_ports(host.name)
+
+    def live_paths(self, host: LabDevice) -> list[str]:
+        """The portal address of each of a host's live logins, sorted."""
+        with self.world.lock:
+            return sorted(login.address for login in self.world.storage.live(host.name))
 
     def set_load(self, share: float) -> None:
         """Have every storage port send this share of its line rate. From 0.5 up, hops are congested."""

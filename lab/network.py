@@ -143,11 +143,9 @@ class Network:
             waiting.extend(found)
         return {name for name in reached if self.working_ports(name)}
 
-    def note_outages(self, served_before: set[str], *, device: str, cause: str) -> None:
+    def note_outages(self, hosts: set[str], *, device: str, cause: str) -> None:
         self.outages.extend(
-            Outage(host=host, seconds=self.clock(), device=device, cause=cause)
-            for host in sorted(served_before)
-            if not self.working_ports(host)
+            Outage(host=host, seconds=self.clock(), device=device, cause=cause) for host in sorted(hosts)
         )
 
     def _flood(self, arrival: PortId, vlan: int) -> Iterator[tuple[PortId, int | None]]:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from lab.clock import Clock
 from lab.network import Network
+from lab.storage import Storage
 from lab.traffic import Traffic
 
 
@@ -18,6 +19,7 @@ class World:
         self.lock = threading.RLock()
         self.network = Network(clock)
         self.traffic = Traffic(self.network)
+        self.storage = Storage(self.network)
         self.order = itertools.count(1)
 
     @contextmanager
@@ -26,9 +28,14 @@ class World:
         with self.lock:
             self.traffic.settle()
             served = self.network.served_around(device) if cause else set()
+            self.storage.expire()
+            logged_in = self.storage.served() if cause else set()
             try:
                 yield
             finally:
                 self.network.forget_views(device)
                 self.traffic.forget_rates()
-                self.network.note_outages(served, device=device, cause=cause or "")
+                self.storage.note_losses()
+                lost = {host for host in served if not self.network.working_ports(host)}
+                lost |= self.storage.cut_off(logged_in)
+                self.network.note_outages(lost, device=device, cause=cause or "")
