@@ -14,7 +14,7 @@ MOST_ENTRIES = 4_000_000
 _LONGEST_RANGE = 4096
 
 _KEPT = re.compile(
-    r"""qos(?:\ |$) | system\ (?:hostname|config\ auto-save)\  | mlag\ mac-address\ 
+    r"""qos(?:\ |$) | system\ (?:hostname|config\ auto-save)\  | mlag\ mac-address[ ]
       | bridge\ domain\ \S+(?:$|\ vlan\ |\ untagged\ )
       | vrf\ \S+\ router\ bgp\ neighbor\ \S+\ type\ unnumbered
       | interface\ \S+(?:$|\ (?:
