@@ -37,7 +37,7 @@ EARLIER_DESIGN = Lossless(
 )
 
 _SHELL_PREAMBLE = re.compile(r"^export LC_ALL.*?^run\(\).*?\n", re.DOTALL | re.MULTILINE)
-_HASHES = re.compile(r"(?<=dropless[-_])[0-9a-f]{6,}\b", re.IGNORECASE)
+_HASHES = re.compile(r"(?:(?<=dropless[-_])|(?<=storage_))[0-9a-f]{6,}", re.IGNORECASE)
 _LISTS = re.compile(r"\b[a-z]+(?:,[a-z]+){7}\b")
 _NUMBERS = re.compile(r"(?<![A-Za-z0-9])(?:0x[0-9a-f]+|[0-9]+)(?:[,-][0-9]+)*(?![A-Za-z0-9])")
 
@@ -56,6 +56,7 @@ def support_tables():
 
 
 def _table(drivers, capabilities, headings, cells):
+    capabilities = [name for name in capabilities if any(name in driver.evidence for driver in drivers)]
     head = ["Platform", *headings, *(HEADINGS.get(name, name.capitalize()) for name in capabilities)]
     rows = [
         [_link(driver), *cells(driver), *(MARKS[driver.evidence.get(name)] for name in capabilities)]

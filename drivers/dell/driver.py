@@ -17,6 +17,7 @@ from lossless.wanted import Wanted
 
 class DellDriver(Driver):
     role = "switch"
+    dialect = cli.DIALECT
     # Found in the reply to `show version` on this platform alone.
     signature: ClassVar[re.Pattern[str]]
     reader: ClassVar[Reader]

@@ -9,15 +9,8 @@ from click.testing import CliRunner
 from core.models import AuditRecord
 from drivers import recording
 from inventory.models import Capture, Device, Fabric
-from lab.lab import Lab
 from portal.commands import capture, inspect
 from tests.support import api_for, enrol, person, run_jobs
-
-
-@pytest.fixture
-def lab():
-    with Lab() as lab:
-        yield lab
 
 
 @pytest.fixture

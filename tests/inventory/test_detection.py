@@ -6,7 +6,6 @@ from drivers.registry import DRIVERS
 from inventory import devices, fabrics
 from inventory.models import Device, Fabric
 from lab import platforms
-from lab.lab import Lab
 from lab.platforms.nxos import DEVICE as Nexus
 from lab.session import Session
 from tests.support import add_device, run_jobs
@@ -25,12 +24,6 @@ class StrangeSession(Session):
 
     def run(self, line):
         return "% Unknown command"
-
-
-@pytest.fixture
-def lab():
-    with Lab() as lab:
-        yield lab
 
 
 @pytest.fixture
