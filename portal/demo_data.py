@@ -56,7 +56,7 @@ def _load_fabric(admin: Actor, described: dict[str, Any]) -> None:
     rows = [_device(admin, fabric, each) for each in described["devices"]]
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda device: _discover(admin, device), rows))
-    if fabric.networks.exists():
+    if fabric.networks.exists() or not described["profile"]:
         return
     profile = fabric.profiles.first() or designs.save_profile(
         admin, Profile(), described["profile"] | {"fabric": fabric}

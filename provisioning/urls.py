@@ -2,14 +2,15 @@ from django.urls import path
 
 from provisioning import changes as actions
 from provisioning.views import changes, drift, wizard
+from provisioning.wizards import menu, registry
 
-_wizard = wizard.Wizard.as_view(url_name="wizard_step")
 _BUTTONS = (actions.cancel, actions.resume, actions.undo, actions.revert, actions.plan_again)
 
 urlpatterns = [
     path("changes/", changes.ChangeList.as_view(), name="changes"),
-    path("changes/new/<int:pk>/", _wizard, name="wizard"),
-    path("changes/new/<int:pk>/<slug:step>/", _wizard, name="wizard_step"),
+    path("changes/wizards/<int:pk>/", menu.Menu.as_view(), name="wizards"),
+    *wizard.Wizard.urls(),
+    *registry.urlpatterns,
     path("changes/<int:pk>/", changes.ChangeDetail.as_view(), name="change"),
     path("changes/<int:pk>/approve/", changes.Approve.as_view(), name="change_approve"),
     path("changes/<int:pk>/apply/", changes.Apply.as_view(), name="change_apply"),

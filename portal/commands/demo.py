@@ -1,21 +1,20 @@
 import json
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import click
 
-from lab import scenarios
 from lab.lab import Lab
 from portal import installation, supervisor
+from portal.commands import demo_fabrics
 
 SIGN_INS_FILE = "demo.json"
 LAB_FOLDER = "lab"
-# A profile for what the lab's first fabric was built to.
-DESIGN = {
-    "preset": "s2d",
-    "name": "Storage Spaces Direct with ECN",
-    "ecn": {"min_kilobytes": 150, "max_kilobytes": 1500},
-}
+# Modules of `demo_fabrics`, in the order that they are built and numbered.
+FABRICS = [
+    "faults",
+]
 
 
 @click.command()
@@ -38,7 +37,7 @@ def command(data_dir: Path, port: int) -> None:
     installation.select(data_dir)
     (data_dir / SIGN_INS_FILE).unlink(missing_ok=True)
     with Lab(folder=data_dir / LAB_FOLDER, record_limit=1000) as lab:
-        fabrics = [_describe("Demo fabric", scenarios.demo_fabric(lab), DESIGN)]
+        fabrics = [import_module(f"{demo_fabrics.__name__}.{name}").build(lab) for name in FABRICS]
         sign_ins: dict[str, Any] = {}
 
         def prepare() -> None:
@@ -56,32 +55,3 @@ def command(data_dir: Path, port: int) -> None:
             click.echo(f"API tokens are in {data_dir / SIGN_INS_FILE}. Stop with Ctrl-C.")
 
         supervisor.run("127.0.0.1", port, prepare=prepare, ready=ready)
-
-
-def _describe(name: str, fabric: scenarios.Fabric, design: dict[str, Any]) -> dict[str, Any]:
-    """What an operator would know of the fabric, and no more: the portal has to discover the rest."""
-    return {
-        "name": name,
-        "profile": design,
-        "devices": [
-            {
-                "name": device.name,
-                "platform": device.platform,
-                "protocol": device.protocol,
-                "address": device.host,
-                "port": device.port,
-                "legacy_algorithms": device.legacy_ssh,
-                "login": {"username": device.username, "password": device.password},
-            }
-            for device in fabric.devices
-        ],
-        "networks": [
-            {
-                "name": f"Storage {side.name}",
-                "side": side.name,
-                "subnets": [{"cidr": side.subnet, "vlan": side.vlan, "tagged": fabric.tagged}],
-                "members": side.members,
-            }
-            for side in fabric.sides
-        ],
-    }

@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from django.db.models import Prefetch, QuerySet
 from django.http import HttpResponse
@@ -34,16 +34,10 @@ def _acts(request: Any = None, code: int = status.HTTP_200_OK) -> Callable[[View
     return extend_schema(request=request, parameters=[_KEY], responses={code: serializers.ChangeSerializer})
 
 
-class ChangeViewSet(ReadViewSet):
+class ActingViewSet(ActorViewSet):
+    # Answers with the change that an action gave. A docstring here would be inherited into the schema.
+
     queryset = Change.objects.all()
-    filterset_class = ChangeFilter
-
-    def get_queryset(self) -> QuerySet[Any]:
-        rows = super().get_queryset()
-        return rows.defer("base_intent", "intent", "preview_document") if self.action == "list" else rows
-
-    def get_serializer_class(self) -> type[BaseSerializer[Any]]:
-        return serializers.ChangeSummarySerializer if self.action == "list" else serializers.ChangeSerializer
 
     def _shown(self, change_id: int, code: int = status.HTTP_200_OK) -> Response:
         whole = self.get_queryset().prefetch_related(
@@ -57,6 +51,32 @@ class ChangeViewSet(ReadViewSet):
         request = self.request
         key = request.headers.get("Idempotency-Key", "")
         return self._shown(idempotency.once(self.actor, key, [request.path, request.data], act).pk, code)
+
+
+class WizardViewSet(ActingViewSet):
+    # Declare `serializer_class`, a ReasonSerializer with `fabric` and the answers, and `action_function`.
+
+    # Called as action_function(actor, **answers), as the wizard's last page calls it.
+    action_function: ClassVar[Any]
+
+    @extend_schema(parameters=[_KEY], responses={status.HTTP_201_CREATED: serializers.ChangeSerializer})
+    def create(self, request: Request) -> Response:
+        """Plan a change from the wizard's answers. Poll it until its status is no longer `planning`."""
+        answers: Any = self.serializer_class
+        return self._once(
+            lambda: type(self).action_function(self.actor, **self.validated(answers)), status.HTTP_201_CREATED
+        )
+
+
+class ChangeViewSet(ActingViewSet, ReadViewSet):
+    filterset_class = ChangeFilter
+
+    def get_queryset(self) -> QuerySet[Any]:
+        rows = super().get_queryset()
+        return rows.defer("base_intent", "intent", "preview_document") if self.action == "list" else rows
+
+    def get_serializer_class(self) -> type[BaseSerializer[Any]]:
+        return serializers.ChangeSummarySerializer if self.action == "list" else serializers.ChangeSerializer
 
     def retrieve(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         return self._shown(kwargs["pk"])

@@ -6,113 +6,262 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('inventory', '0001_initial'),
+        ("inventory", "0001_initial"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Change',
+            name="Change",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('status', models.CharField(choices=[('planning', 'Planning'), ('no_change', 'No change'), ('planned', 'Planned'), ('approved', 'Approved'), ('scheduled', 'Scheduled'), ('running', 'Running'), ('waiting', 'Waiting'), ('applied', 'Applied'), ('applied_unverified', 'Applied, unverified'), ('refused', 'Refused'), ('stale', 'Stale'), ('cancelled', 'Cancelled'), ('failed', 'Failed'), ('rolled_back', 'Rolled back'), ('partly_applied', 'Partly applied'), ('interrupted', 'Interrupted')], db_index=True, default='planning', max_length=20)),
-                ('message', models.TextField(blank=True, help_text='Why it has this status, or what it is doing now.')),
-                ('reason', models.TextField(blank=True, max_length=2000)),
-                ('ticket', models.CharField(blank=True, max_length=200)),
-                ('author', models.CharField(max_length=150)),
-                ('base_revision', models.PositiveIntegerField()),
-                ('base_intent', models.JSONField()),
-                ('intent', models.JSONField()),
-                ('own_revision', models.PositiveIntegerField(help_text='The current revision once it had started.', null=True)),
-                ('scope', models.JSONField(default=dict)),
-                ('preview_document', models.JSONField(default=dict)),
-                ('digest', models.CharField(blank=True, help_text='Identifies the exact plan.', max_length=64)),
-                ('approver', models.CharField(blank=True, max_length=150)),
-                ('approved_at', models.DateTimeField(null=True)),
-                ('approved_digest', models.CharField(blank=True, max_length=64)),
-                ('approval_reason', models.TextField(blank=True)),
-                ('acknowledged', models.JSONField(default=list)),
-                ('applied_by', models.CharField(blank=True, max_length=150)),
-                ('window_start', models.DateTimeField(null=True)),
-                ('window_end', models.DateTimeField(null=True)),
-                ('undoing', models.BooleanField(default=False)),
-                ('cancel_requested', models.BooleanField(default=False)),
-                ('waves_done', models.PositiveIntegerField(default=0)),
-                ('written', models.BooleanField(default=False, help_text='Whether any line may have reached a device.')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('started_at', models.DateTimeField(null=True)),
-                ('finished_at', models.DateTimeField(null=True)),
-                ('fabric', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='changes', to='inventory.fabric')),
-                ('reverts', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='reverted_by', to='provisioning.change')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("planning", "Planning"),
+                            ("no_change", "No change"),
+                            ("planned", "Planned"),
+                            ("approved", "Approved"),
+                            ("scheduled", "Scheduled"),
+                            ("running", "Running"),
+                            ("waiting", "Waiting"),
+                            ("applied", "Applied"),
+                            ("applied_unverified", "Applied, unverified"),
+                            ("refused", "Refused"),
+                            ("stale", "Stale"),
+                            ("cancelled", "Cancelled"),
+                            ("failed", "Failed"),
+                            ("rolled_back", "Rolled back"),
+                            ("partly_applied", "Partly applied"),
+                            ("interrupted", "Interrupted"),
+                        ],
+                        db_index=True,
+                        default="planning",
+                        max_length=20,
+                    ),
+                ),
+                (
+                    "message",
+                    models.TextField(
+                        blank=True, help_text="Why it has this status, or what it is doing now."
+                    ),
+                ),
+                ("reason", models.TextField(blank=True, max_length=2000)),
+                ("ticket", models.CharField(blank=True, max_length=200)),
+                ("author", models.CharField(max_length=150)),
+                ("base_revision", models.PositiveIntegerField()),
+                ("base_intent", models.JSONField()),
+                ("intent", models.JSONField()),
+                (
+                    "own_revision",
+                    models.PositiveIntegerField(
+                        help_text="The current revision once it had started.", null=True
+                    ),
+                ),
+                ("scope", models.JSONField(default=dict)),
+                ("preview_document", models.JSONField(default=dict)),
+                (
+                    "digest",
+                    models.CharField(blank=True, help_text="Identifies the exact plan.", max_length=64),
+                ),
+                ("approver", models.CharField(blank=True, max_length=150)),
+                ("approved_at", models.DateTimeField(null=True)),
+                ("approved_digest", models.CharField(blank=True, max_length=64)),
+                ("approval_reason", models.TextField(blank=True)),
+                ("acknowledged", models.JSONField(default=list)),
+                ("applied_by", models.CharField(blank=True, max_length=150)),
+                ("window_start", models.DateTimeField(null=True)),
+                ("window_end", models.DateTimeField(null=True)),
+                ("undoing", models.BooleanField(default=False)),
+                ("cancel_requested", models.BooleanField(default=False)),
+                ("waves_done", models.PositiveIntegerField(default=0)),
+                (
+                    "written",
+                    models.BooleanField(
+                        default=False, help_text="Whether any line may have reached a device."
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("started_at", models.DateTimeField(null=True)),
+                ("finished_at", models.DateTimeField(null=True)),
+                (
+                    "fabric",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="changes",
+                        to="inventory.fabric",
+                    ),
+                ),
+                (
+                    "reverts",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="reverted_by",
+                        to="provisioning.change",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['-id'],
+                "ordering": ["-id"],
             },
         ),
         migrations.CreateModel(
-            name='ProvenRelease',
+            name="ProvenRelease",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('platform', models.CharField(max_length=20)),
-                ('version', models.TextField()),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("platform", models.CharField(max_length=20)),
+                ("version", models.TextField()),
             ],
             options={
-                'unique_together': {('platform', 'version')},
+                "unique_together": {("platform", "version")},
             },
         ),
         migrations.CreateModel(
-            name='Target',
+            name="Target",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=100)),
-                ('goal_document', models.JSONField(null=True)),
-                ('before_text', models.TextField()),
-                ('latest_text', models.TextField()),
-                ('edited_by_others', models.BooleanField(default=False)),
-                ('condition', models.TextField(blank=True, help_text='The device as read after the change stopped, in words.')),
-                ('change', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='targets', to='provisioning.change')),
-                ('device', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='inventory.device')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=100)),
+                ("goal_document", models.JSONField(null=True)),
+                ("before_text", models.TextField()),
+                ("latest_text", models.TextField()),
+                ("edited_by_others", models.BooleanField(default=False)),
+                (
+                    "condition",
+                    models.TextField(
+                        blank=True, help_text="The device as read after the change stopped, in words."
+                    ),
+                ),
+                (
+                    "change",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="targets",
+                        to="provisioning.change",
+                    ),
+                ),
+                (
+                    "device",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="inventory.device",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['name'],
+                "ordering": ["name"],
             },
         ),
         migrations.CreateModel(
-            name='Step',
+            name="Step",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('number', models.PositiveIntegerField()),
-                ('wave', models.PositiveIntegerField()),
-                ('stage', models.PositiveIntegerField()),
-                ('document', models.JSONField()),
-                ('status', models.CharField(choices=[('pending', 'Pending'), ('running', 'Running'), ('waiting', 'Waiting'), ('sent', 'Sent'), ('verified', 'Verified'), ('unverified', 'Unverified'), ('failed', 'Failed'), ('interrupted', 'Interrupted'), ('undoing', 'Undoing'), ('undone', 'Undone'), ('undo_failed', 'Undo failed')], default='pending', max_length=12)),
-                ('edits_applied', models.PositiveIntegerField(default=0)),
-                ('in_doubt', models.BooleanField(default=False)),
-                ('digest_before', models.CharField(blank=True, max_length=64)),
-                ('transcript', models.TextField(blank=True)),
-                ('error', models.TextField(blank=True)),
-                ('change', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='steps', to='provisioning.change')),
-                ('target', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='steps', to='provisioning.target')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("number", models.PositiveIntegerField()),
+                ("wave", models.PositiveIntegerField()),
+                ("stage", models.PositiveIntegerField()),
+                ("document", models.JSONField()),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("pending", "Pending"),
+                            ("running", "Running"),
+                            ("waiting", "Waiting"),
+                            ("sent", "Sent"),
+                            ("verified", "Verified"),
+                            ("unverified", "Unverified"),
+                            ("failed", "Failed"),
+                            ("interrupted", "Interrupted"),
+                            ("undoing", "Undoing"),
+                            ("undone", "Undone"),
+                            ("undo_failed", "Undo failed"),
+                        ],
+                        default="pending",
+                        max_length=12,
+                    ),
+                ),
+                ("edits_applied", models.PositiveIntegerField(default=0)),
+                ("in_doubt", models.BooleanField(default=False)),
+                ("digest_before", models.CharField(blank=True, max_length=64)),
+                ("transcript", models.TextField(blank=True)),
+                ("error", models.TextField(blank=True)),
+                (
+                    "change",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="steps",
+                        to="provisioning.change",
+                    ),
+                ),
+                (
+                    "target",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="steps",
+                        to="provisioning.target",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['change_id', 'number'],
+                "ordering": ["change_id", "number"],
             },
         ),
         migrations.CreateModel(
-            name='IdempotencyKey',
+            name="IdempotencyKey",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('key', models.CharField(max_length=200)),
-                ('request_digest', models.CharField(max_length=64)),
-                ('change', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='provisioning.change')),
-                ('user', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL)),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.CharField(max_length=200)),
+                ("request_digest", models.CharField(max_length=64)),
+                (
+                    "change",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="provisioning.change",
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
             ],
             options={
-                'unique_together': {('user', 'key')},
+                "unique_together": {("user", "key")},
             },
         ),
     ]

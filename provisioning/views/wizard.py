@@ -1,32 +1,24 @@
-"""The provisioning wizard. It only composes a proposal, so leaving it halfway leaves nothing behind."""
+"""The wizard that gives existing networks a profile."""
 
-import uuid
-from functools import cached_property
 from typing import Any
 
-from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
-from django.urls import reverse
-from formtools.wizard.views import NamedUrlSessionWizardView, SessionWizardView
+from django.http import HttpResponse
+from django.shortcuts import render
 
-from core.access import Right
 from core.errors import field_errors
 from core.forms.base import add_errors
-from core.views.base import Crumbs, Page
-from inventory import intents
 from inventory.forms.profiles import ProfileForm
-from inventory.models import Fabric, Port
-from inventory.views.base import fabric_crumbs, id_in_query
+from inventory.models import Port
+from inventory.views.base import id_in_query
 from lossless.intent import Intent
 from lossless.presets import PRESETS
 from lossless.profile import Profile
-from provisioning import changes, idempotency
+from provisioning import changes
 from provisioning.forms import KEEP, ProfileChoiceForm, ReasonForm, ScopeForm
+from provisioning.models import Change
+from provisioning.wizards.base import FabricWizard
 from telemetry.models import Finding
-
-STAGES = {"scope": "Scope", "profile": "Profile", "design": "Profile", "reason": "Reason"}
 
 
 class DesignForm(ProfileForm):
@@ -51,10 +43,11 @@ class DesignForm(ProfileForm):
             add_errors(self, error)
 
 
-class Wizard(Page, NamedUrlSessionWizardView):
-    queryset = Fabric.objects.all()
+class Wizard(FabricWizard):
     title = "Plan a change"
-    template_name = "provisioning/wizard.html"
+    route = "wizard"
+    address = "new"
+    stages = {"scope": "Scope", "profile": "Profile", "design": "Profile", "reason": "Reason"}
     form_list = [
         ("scope", ScopeForm),
         ("profile", ProfileChoiceForm),
@@ -67,63 +60,23 @@ class Wizard(Page, NamedUrlSessionWizardView):
         "design": lambda wizard: not wizard.finding and wizard.chosen_profile != KEEP,
     }
 
-    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-        self.actor.require(Right.OPERATE, self.object.pk)
-        if not self.object.networks.exists():
-            return render(request, "provisioning/no_networks.html", {"view": self, "fabric": self.object})
-        return super().dispatch(request, *args, **kwargs)
+    def obstacle(self) -> HttpResponse | None:
+        if self.object.networks.exists():
+            return None
+        return render(self.request, "provisioning/no_networks.html", {"view": self, "fabric": self.object})
 
-    def crumbs(self) -> Crumbs:
-        return fabric_crumbs(self.object, "Changes", "changes")
-
-    def get_prefix(self, request: HttpRequest, *args: Any, **kwargs: Any) -> str:
-        return f"wizard_{kwargs['pk']}"
-
-    def get_step_url(self, step: str) -> str:
-        return reverse("wizard_step", args=[self.object.pk, step])
-
-    def get(self, *args: Any, **kwargs: Any) -> Any:
-        """The address without a step starts afresh. A step's own address keeps what was typed."""
-        if kwargs.get("step") in self.steps.all and "key" in self.storage.extra_data:
-            if unfilled := self._first_unfilled(kwargs["step"]):
-                return redirect(self.get_step_url(unfilled))
-            return super().get(*args, **kwargs)
-        self.storage.reset()
-        asked = {name: id_in_query(self.request, name) for name in ("device", "finding")}
-        self.storage.extra_data = asked | {"key": uuid.uuid4().hex}
-        return redirect(self.get_step_url(self.steps.first))
-
-    def post(self, *args: Any, **kwargs: Any) -> Any:
-        # After a double click or a new start in another tab, the form is for a wizard that is gone.
-        step = self.request.POST.get(f"{self.prefix}-current_step")
-        if "key" not in self.storage.extra_data or step not in self.steps.all:
-            return redirect(
-                self.storage.extra_data.get("finished") or reverse("wizard", args=[self.object.pk])
-            )
-        return super().post(*args, **kwargs)
-
-    def _first_unfilled(self, before: str) -> str:
-        earlier = self.steps.all[: self.steps.all.index(before)]
-        return next((step for step in earlier if self.get_cleaned_data_for_step(step) is None), "")
-
-    def render_goto_step(self, goto_step: str, **kwargs: Any) -> Any:
-        """Going back keeps what was typed on this step, valid or not."""
-        self.storage.set_step_data(self.steps.current, self.request.POST)
-        return super().render_goto_step(goto_step, **kwargs)
+    def asked(self) -> dict[str, Any]:
+        return {name: id_in_query(self.request, name) for name in ("device", "finding")}
 
     def process_step(self, form: Any) -> Any:
         if self.steps.current == "profile" and form.cleaned_data["profile"] != self.chosen_profile:
-            self.storage.data[self.storage.step_data_key].pop("design", None)
+            self.forget("design")
         return super().process_step(form)
 
     @property
     def finding(self) -> Finding | None:
         finding_id = self.storage.extra_data.get("finding")
         return self.find(Finding.objects.filter(fabric=self.object), finding_id) if finding_id else None
-
-    @cached_property
-    def intent(self) -> Intent:
-        return intents.current(self.object)
 
     @property
     def chosen_profile(self) -> str:
@@ -149,36 +102,14 @@ class Wizard(Page, NamedUrlSessionWizardView):
         }
 
     def get_context_data(self, form: Any, **context: Any) -> dict[str, Any]:
-        filled: dict[str, Any] = super().get_context_data(form=form, **context)
-        return filled | {"stage": STAGES[self.steps.current], "finding": self.finding}
+        return super().get_context_data(form, finding=self.finding, **context)
 
-    def done(self, form_list: Any, form_dict: dict[str, Any], **_: Any) -> HttpResponse:
-        intent = form_dict["design"].proposed if "design" in form_dict else None
-        scope = (
-            {"finding": self.finding.pk} if self.finding else self._scope(**form_dict["scope"].cleaned_data)
+    def propose(self, forms: dict[str, Any]) -> Change:
+        intent = forms["design"].proposed if "design" in forms else None
+        scope = {"finding": self.finding.pk} if self.finding else self._scope(**forms["scope"].cleaned_data)
+        return changes.propose(
+            self.actor, self.object, intent=intent, scope=scope, **forms["reason"].cleaned_data
         )
-        reason = form_dict["reason"]
-        try:
-            change = idempotency.once(
-                self.actor,
-                self.storage.extra_data.get("key", ""),
-                "wizard",
-                lambda: changes.propose(
-                    self.actor, self.object, intent=intent, scope=scope, **reason.cleaned_data
-                ),
-            )
-        except ValidationError as error:
-            messages.error(self.request, " ".join(error.messages))
-            return redirect("wizard", self.object.pk)
-        self._finished = change.get_absolute_url()
-        return redirect(change)
-
-    def render_done(self, form: Any, **kwargs: Any) -> Any:
-        # formtools would plan on the GET that follows a redirect, which any link could trigger.
-        response = SessionWizardView.render_done(self, form, **kwargs)
-        if finished := getattr(self, "_finished", ""):
-            self.storage.extra_data = {"finished": finished}
-        return response
 
     def _scope(self, networks: list[str], devices: list[int]) -> dict[str, Any]:
         if len(networks) == len(self.intent.networks):

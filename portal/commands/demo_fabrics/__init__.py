@@ -1,0 +1,1 @@
+"""The demo's fabrics, a module each. Its `build(lab)` adds the devices and returns `described.fabric(...)`."""
