@@ -72,6 +72,11 @@ class FabricWizard(Page, NamedUrlSessionWizardView):
     def get_prefix(self, request: HttpRequest, *args: Any, **kwargs: Any) -> str:
         return f"{self.route}_{kwargs['pk']}"
 
+    def get_form_list(self) -> Any:
+        # formtools keeps the steps for a whole request, though starting afresh or answering alters them.
+        vars(self).pop("_resolved_form_list", None)
+        return super().get_form_list()
+
     def get_step_url(self, step: str) -> str:
         return reverse(f"{self.route}_step", args=[self.object.pk, step])
 
@@ -85,7 +90,7 @@ class FabricWizard(Page, NamedUrlSessionWizardView):
 
     def post(self, *args: Any, **kwargs: Any) -> Any:
         # After a double click or a new start in another tab, the form is for a wizard that is gone.
-        step = self.request.POST.get(f"{self.prefix}-current_step")
+        step = self.request.POST.get(f"{self.prefix}-current_step", "")
         if "key" not in self.storage.extra_data or step not in self.steps.all:
             return redirect(
                 self.storage.extra_data.get("finished") or reverse(self.route, args=[self.object.pk])
