@@ -9,7 +9,7 @@ from core.access import PORTAL, Actor
 from core.text import storable
 from inventory import fabrics, intents
 from inventory.models import Fabric
-from provisioning.models import HOLDING, NOT_STARTED, Change, Status
+from provisioning.models import HOLDING, NOT_STARTED, Change, Status, Target
 
 
 def move(change: Change, status: Status, message: str = "", *, actor: Actor = PORTAL, **fields: Any) -> None:
@@ -65,7 +65,7 @@ def why_overtaken(change: Change) -> str:
     fabric = change.fabric
     if intents.current_number(fabric) != expected and intents.pack(fabric, intents.current(fabric)) != known:
         return "The fabric's profiles or networks have been edited since this was planned."
-    for target in change.targets.select_related("device").defer("before_text", "latest_text"):
+    for target in change.targets.select_related("device").defer(*Target.BULKY):
         if target.device is None or target.device.name != target.name:
             return f"{target.name} has been removed or renamed since this was planned."
     return ""

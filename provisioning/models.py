@@ -91,6 +91,14 @@ class Change(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("change", args=[self.pk])
 
+    @cached_property
+    def shown_targets(self) -> list["Target"]:
+        return list(self.targets.defer(*Target.BULKY))
+
+    @cached_property
+    def shown_steps(self) -> list["Step"]:
+        return list(self.steps.select_related("target").defer(*(f"target__{name}" for name in Target.BULKY)))
+
     @property
     def proposed_intent(self) -> dict[str, Any]:
         return intents.unpack(self.fabric, self.intent).model_dump(mode="json")
@@ -102,6 +110,8 @@ class Change(models.Model):
 
 class Target(models.Model):
     """One device's part in a change."""
+
+    BULKY = ("before_text", "latest_text", "goal_document")
 
     change = models.ForeignKey(Change, models.CASCADE, related_name="targets")
     device = models.ForeignKey(Device, models.SET_NULL, null=True, related_name="+")

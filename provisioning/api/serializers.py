@@ -99,8 +99,8 @@ class ChangeSummarySerializer(serializers.ModelSerializer[Change]):
 class ChangeSerializer(serializers.ModelSerializer[Change]):
     intent = document_field(Intent, source="proposed_intent")
     preview = document_field(Preview, source="preview_document")
-    devices = TargetSerializer(source="targets", many=True)
-    steps = StepSerializer(many=True)
+    devices = TargetSerializer(source="shown_targets", many=True)
+    steps = StepSerializer(source="shown_steps", many=True)
 
     class Meta:
         model = Change

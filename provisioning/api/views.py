@@ -1,7 +1,7 @@
 from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar
 
-from django.db.models import Prefetch, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
@@ -18,7 +18,7 @@ from inventory.models import Device
 from provisioning import changes, drift, idempotency, scripts
 from provisioning.api import serializers
 from provisioning.filters import ChangeFilter
-from provisioning.models import Change, Target
+from provisioning.models import Change
 
 View = TypeVar("View", bound=Callable[..., Any])
 
@@ -27,7 +27,6 @@ _KEY = OpenApiParameter(
     location="header",
     description="Repeating a request with its key returns the same change.",
 )
-_TARGETS = Target.objects.defer("before_text", "latest_text", "goal_document")
 
 
 def _acts(request: Any = None, code: int = status.HTTP_200_OK) -> Callable[[View], View]:
@@ -40,12 +39,8 @@ class ActingViewSet(ActorViewSet):
     queryset = Change.objects.all()
 
     def _shown(self, change_id: int, code: int = status.HTTP_200_OK) -> Response:
-        whole = self.get_queryset().prefetch_related(
-            Prefetch("targets", _TARGETS), Prefetch("steps__target", _TARGETS)
-        )
-        return Response(
-            serializers.ChangeSerializer(get_object_or_404(whole, pk=change_id)).data, status=code
-        )
+        change = get_object_or_404(self.get_queryset(), pk=change_id)
+        return Response(serializers.ChangeSerializer(change).data, status=code)
 
     def _once(self, act: Callable[[], Change], code: int = status.HTTP_200_OK) -> Response:
         request = self.request

@@ -5,7 +5,6 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
-from django.db.models import Prefetch
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
@@ -17,7 +16,7 @@ from inventory.views.base import FabricTablePage, fabric_crumbs
 from provisioning import changes, scripts
 from provisioning.filters import ChangeFilter
 from provisioning.forms import ApplyForm, ApprovalForm
-from provisioning.models import NOT_STARTED, REVERTIBLE, UNFINISHED, Change, Status, Target
+from provisioning.models import NOT_STARTED, REVERTIBLE, UNFINISHED, Change, Status
 from provisioning.tables import ChangeTable
 
 _STAGES = {Status.PLANNING: "Preview", Status.NO_CHANGE: "Preview", Status.PLANNED: "Approve"}
@@ -68,8 +67,7 @@ class ChangeDetail(ChangePage, DetailPage):
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         change = self.object
         preview, fabric = change.preview, change.fabric
-        targets = Target.objects.defer("before_text", "latest_text", "goal_document")
-        steps = list(change.steps.prefetch_related(Prefetch("target", targets)))
+        steps = change.shown_steps
         old, new = (intents.unpack(fabric, document) for document in (change.base_intent, change.intent))
         return super().get_context_data(
             preview=preview,
@@ -77,7 +75,7 @@ class ChangeDetail(ChangePage, DetailPage):
                 (wave, [step for step in steps if step.wave == number])
                 for number, wave in enumerate(preview.waves, 1)
             ],
-            targets=targets.filter(change=change),
+            targets=change.shown_targets,
             steps_done=sum(step.complete for step in steps),
             steps_total=len(steps),
             intent_difference=intents.differences(old, new),

@@ -30,7 +30,10 @@ def lab():
 @pytest.fixture
 def installation(tmp_path):
     """The environment of an empty installation: embedded, or on the suite's PostgreSQL and Redis."""
-    environment = os.environ | {"DJANGO_SETTINGS_MODULE": "portal.settings", "DROPLESS_DATA_DIR": str(tmp_path / "data")}
+    environment = os.environ | {
+        "DJANGO_SETTINGS_MODULE": "portal.settings",
+        "DROPLESS_DATA_DIR": str(tmp_path / "data"),
+    }
     if redis := os.environ.get("REDIS_URL"):
         number = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) + 1
         environment["REDIS_URL"] = urlsplit(redis)._replace(path=str(number)).geturl()
@@ -52,7 +55,9 @@ class Portal:
         with requests.Session() as session:
             session.trust_env = False
             headers = {"Authorization": f"Token {self.tokens[role]}"}
-            reply = session.request(method, f"{self.url}/api/v1/{path}", json=body, headers=headers, timeout=60)
+            reply = session.request(
+                method, f"{self.url}/api/v1/{path}", json=body, headers=headers, timeout=60
+            )
         assert reply.ok, reply.text
         return reply.json()
 
@@ -71,7 +76,9 @@ def serve(installation):
     options = {"env": installation, "cwd": settings.ROOT, "text": True, "stdout": subprocess.PIPE}
 
     def start(*fabrics):
-        prepared = subprocess.run([*DROPLESS, "prepare", "--demo", "-"], input=json.dumps(fabrics), check=True, **options)
+        prepared = subprocess.run(
+            [*DROPLESS, "prepare", "--demo", "-"], input=json.dumps(fabrics), check=True, **options
+        )
         server = running.enter_context(subprocess.Popen([*DROPLESS, "serve", "--port", "0"], **options))
         running.callback(server.terminate)
         return Portal(server.stdout.readline().split()[-1], json.loads(prepared.stdout))
@@ -102,7 +109,12 @@ def sign_in():
         return page
 
     expect.set_options(timeout=90_000)
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+    quiet = [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--disable-quic",
+    ]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=quiet)
         yield page_for
