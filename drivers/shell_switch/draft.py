@@ -152,6 +152,9 @@ def plan(state: State, wanted: Mapping[str, Wanted], switch: type[S], kind: type
         limits = tuple(_limits(draft, state, wanted))
     except Refusal as refusal:
         return DevicePlan(refusals=(str(refusal),))
+    except ValueError as error:
+        # From a part of the configuration that only planning looks at.
+        return DevicePlan(refusals=(f"The configuration cannot be read: {error}. Correct it on the switch.",))
     steps, save = draft.steps, (kind.save_command,)
     left_unsaved = not draft.saves_each_step if steps else has_unsaved(state, wanted)
     if left_unsaved:

@@ -170,3 +170,10 @@ def test_a_working_fabric_shows_neighbours_and_pauses(lab, connect, clock):
     assert [name for name in ("sonic", "cumulus", "linux") if DRIVERS[name].recognises(switch.channel)] == [
         "sonic"
     ]
+
+
+def test_a_broken_map_that_only_planning_needs_is_a_refusal(switch):
+    switch.device.configure(f"{HSET} 'PORT_QOS_MAP|Ethernet0' pfc_to_queue_map GONE")
+    assert planned(switch, {"Ethernet0": want("nvme_rdma")}).refusals == (
+        "The configuration cannot be read: MAP_PFC_PRIORITY_TO_QUEUE has no 'GONE'. Correct it on the switch.",
+    )
