@@ -19,6 +19,9 @@ from inventory.models import Credential, Device, Endpoint
 
 T = TypeVar("T")
 
+# A password can be rotated at any time, so one accepted login vouches for others only this long.
+TRUSTED_SECONDS = 5
+
 
 def connect(device: Device) -> Channel:
     """The caller closes the channel. Raises one of `drivers.errors`, which says what kind of failure."""
@@ -33,17 +36,22 @@ def log_in(device: Device, attempt: Callable[[Access], T]) -> T:
         raise Unreachable(f"{device} has no address.")
     _require_usable(endpoint)
     access = _access(endpoint)
+    trusted = bool(endpoint.pin) and _just_accepted(endpoint.credential)
     try:
-        if endpoint.credential.proven and endpoint.pin:
+        if trusted:
             return _counted(endpoint, access, attempt)
         # Dead devices drop out here, before they can hold up the logins of others.
         _check_identity(endpoint, access)
         with _cautious_turn(endpoint):
             return _counted(endpoint, access, attempt)
     except IdentityError:
-        if endpoint.credential.proven and endpoint.pin:
+        if trusted:
             _check_identity(endpoint, access)
         raise
+
+
+def _just_accepted(credential: Credential) -> bool:
+    return credential.proven and leases.live().filter(name=f"accepted:{credential.pk}").exists()
 
 
 def _require_usable(endpoint: Endpoint) -> None:
@@ -107,7 +115,10 @@ def _cautious_turn(endpoint: Endpoint) -> Iterator[None]:
                 _require_usable(endpoint)
                 prefix = f"login:{credential.pk}:"
                 under_way = leases.live().filter(name__startswith=prefix).count()
-                if credential.proven or under_way + credential.rejections < Credential.MAX_REJECTIONS:
+                if (
+                    _just_accepted(credential)
+                    or under_way + credential.rejections < Credential.MAX_REJECTIONS
+                ):
                     holder.acquire(prefix + holder.token)
                     break
             if time.monotonic() > deadline:
@@ -131,4 +142,5 @@ def _counted(endpoint: Endpoint, access: Access, attempt: Callable[[Access], T])
         raise
     if not endpoint.credential.proven:
         credential.update(rejections=0, proven=True)
+    Holder(TRUSTED_SECONDS).acquire(f"accepted:{endpoint.credential_id}")
     return result

@@ -121,6 +121,8 @@ def note_failure(device: Device, error: DeviceError) -> None:
 
 
 def as_stored(state: State) -> State:
+    if "\\u0000" not in state.model_dump_json():
+        return state
     return State.model_validate(storable(state.model_dump(mode="json")))
 
 
@@ -130,6 +132,12 @@ def store(device: Device, state: State, read_at: datetime, *, change_id: int | N
     `change_id` names the change whose own writes explain any difference.
     """
     state = as_stored(state)
+    # Most reads find nothing new, and need not wait their turn for an action.
+    same = Device.objects.filter(
+        pk=device.pk, error_kind="", read_at__lte=read_at, current__text=state.model_dump_json()
+    )
+    if same.update(read_at=read_at):
+        return False
     with audit.action():
         stored = Device.objects.filter(pk=device.pk).select_related("current").first()
         if stored is None or (stored.read_at and stored.read_at > read_at):

@@ -89,7 +89,7 @@ def serve(installation):
 
 @pytest.fixture
 def sign_in():
-    """Returns a signed-in page for a role. A console error or a request that leaves the portal fails the test."""
+    """Gives a role's signed-in page. A console error or a request that leaves the portal fails the test."""
     if (chromium := shutil.which("chromium")) is None:
         pytest.skip("chromium is not installed")
     faults = []

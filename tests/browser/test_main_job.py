@@ -12,6 +12,8 @@ def create_fabric(admin):
     admin.goto("/fabrics/")
     follow(admin, "Add fabric")
     admin.get_by_label("Name", exact=True).fill("Hall 1")
+    admin.locator("main .primary").click()
+    follow(admin, "Settings")
     admin.get_by_label("Allow changes to devices").check()
     admin.get_by_label("Soak time").fill("1")
     admin.get_by_label("Poll counters every").fill("2")

@@ -1,8 +1,12 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
+from django import db
 from django.urls import reverse
 
+from core import jobs
 from core.access import PORTAL
-from core.models import AuditRecord
+from core.models import AuditRecord, Lease
 from inventory import credentials, devices
 from inventory.models import Credential, Device
 from tests.support import add_device, browser_for, enrol, person, run_jobs
@@ -98,6 +102,22 @@ def test_three_rejections_suspend_a_credential_everywhere_until_it_is_entered_ag
     devices.discover_fabric(PORTAL, fabric)
     run_jobs()
     assert list(fabric.devices.values_list("error", flat=True)) == [""] * 4
+
+
+def test_parallel_reads_after_a_rotation_stop_at_three_rejections(fabric, lab, transactional_db):
+    switches = [lab.add("nxos", f"sw{number}", ports=2) for number in range(8)]
+    enrol(fabric, switches)
+    Lease.objects.all().delete()
+    for switch in switches:
+        switch.password, switch.logins = "rotated", []
+
+    def work(job):
+        jobs.run(job.pk)
+        db.connections.close_all()
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(work, devices.discover_fabric(PORTAL, fabric)))
+    assert sum(len(switch.logins) for switch in switches) == 3
 
 
 def test_a_changed_key_gets_no_credential_until_an_admin_confirms_it(fabric, lab, switch, browser):
