@@ -11,8 +11,8 @@ from drivers.platforms.cumulus.tree import TreeBuilder
 from drivers.shell_switch.switch import Tree
 from lossless.document import read_document
 
-_SET = re.compile(r"( *)- +(set|unset): *")
-_HEADER = re.compile(r"^ +(model|version): +(\S.*)$", re.MULTILINE)
+_SET = re.compile(r"( *)- +(set|unset):(?:\s+#.*)?")
+_HEADER = re.compile(r"^[ \t]+(model|version):[^\S\n]+([^#\s][^#\n]*)", re.MULTILINE)
 _COMMAND = re.compile(r"^(?:\S{1,200}[$#])?[ \t]{0,200}nv[ \t]+(set|unset)[ \t]+(.*)$", re.MULTILINE)
 _JSON = re.compile(r'^[ \t]{0,200}(?=(?:\[\s*)?\{\s*")', re.MULTILINE)
 

@@ -173,3 +173,8 @@ def test_parsing_is_linear():
             "- set:\n    interface:\n" + "".join(f"      swp{n}:\n{body}" for n in range(size // 186))
         ),
     )
+
+
+def test_comments_and_tabs_leave_the_header_as_it_is():
+    state = DRIVER.inspect("- header:\n\tmodel: VX  # lab\n- set:  # all\n    interface:\n      swp1: {}\n")
+    assert (state.model, [port.name for port in state.ports]) == ("VX", ["swp1"])
