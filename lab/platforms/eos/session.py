@@ -92,14 +92,20 @@ class AristaSession(CliSession[Switch]):
         return reply
 
     def run(self, line: str) -> str:
-        candidate, reply = self.candidate, super().run(line)
-        if candidate and candidate is self.candidate:
-            with self.device.world.lock:
-                record = next((each for each in reversed(self.device.commands) if each.line == line), None)
-                if record and (record.kind, record.outcome) == ("write", "done"):
-                    record.outcome = "pending"
-                    candidate.lines.append(record)
-        return reply
+        candidate = self.candidate
+        try:
+            return super().run(line)
+        finally:
+            # Also when the connection is cut before the reply.
+            if candidate and candidate is self.candidate:
+                self._hold_back(candidate, line)
+
+    def _hold_back(self, candidate: Candidate, line: str) -> None:
+        with self.device.world.lock:
+            record = next((each for each in reversed(self.device.commands) if each.line == line), None)
+            if record and (record.kind, record.outcome) == ("write", "done"):
+                record.outcome = "pending"
+                candidate.lines.append(record)
 
     def as_json(self, document: dict[str, Any]) -> str:
         if "json" not in self.pipes:

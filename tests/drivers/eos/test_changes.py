@@ -2,7 +2,7 @@
 
 import pytest
 
-from drivers.errors import PermissionDenied, Rejected
+from drivers.errors import NoReply, PermissionDenied, Rejected
 from drivers.platforms.eos import DRIVER, cli, reading
 from lab.scenarios import single_sided
 from lab.wire import Lossless
@@ -210,3 +210,13 @@ def test_a_save_that_is_not_confirmed_is_a_failure(switch, connect):
     switch.faults.ignore()
     with pytest.raises(Rejected, match="did not confirm"):
         DRIVER.send(connect(switch).channel, cli.SAVE)
+
+
+def test_a_line_whose_session_was_never_committed_is_not_recorded_as_done(switch, connect):
+    connection = connect(switch)
+    step = DRIVER.plan(connection.read(), wanted()).steps[0]
+    switch.faults.drop(matching="^vlan", after=True)
+    with pytest.raises(NoReply):
+        connection.run(step)
+    connect(switch).run(step)
+    assert [each.outcome for each in switch.writes if each.line == "vlan 711"] == ["pending", "done"]
