@@ -102,7 +102,7 @@ class Wizard(FabricWizard):
         }
 
     def get_context_data(self, form: Any, **context: Any) -> dict[str, Any]:
-        return super().get_context_data(form, finding=self.finding, **context)
+        return super().get_context_data(form, **context) | {"finding": self.finding}
 
     def propose(self, forms: dict[str, Any]) -> Change:
         intent = forms["design"].proposed if "design" in forms else None
