@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PACKAGES := portal provisioning telemetry inventory core drivers lossless lab
 
-.PHONY: demo test test-full lint lock
+.PHONY: demo test test-full lint docs lock
 
 demo: .venv/installed
 	$(BIN)/dropless demo $(ARGS)
@@ -18,6 +18,9 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/python -m tests.platform_docs
 
 # Needs uv.
 lock:

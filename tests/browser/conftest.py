@@ -96,7 +96,7 @@ def sign_in():
 
     def page_for(portal, role):
         page = browser.new_page(base_url=portal.url, viewport={"width": 1280, "height": 900})
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(30_000)
         page.on("dialog", lambda dialog: dialog.accept())
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
