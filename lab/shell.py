@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
+from itertools import zip_longest
 from typing import NamedTuple
 
 from lab.device import LabDevice
@@ -10,7 +11,19 @@ from lab.faults import Rejected
 from lab.record import Kind
 from lab.session import Result
 from lab.shell_machine import Machine, WouldWrite
-from lab.shell_syntax import WORD_PART, AndOr, Block, For, Function, If, Node, ShellSyntaxError, Simple, parse
+from lab.shell_syntax import (
+    WORD_PART,
+    AndOr,
+    Block,
+    For,
+    Function,
+    If,
+    Node,
+    ShellSyntaxError,
+    Simple,
+    WhileRead,
+    parse,
+)
 
 _PARAMETER = re.compile(r"\\([$\"\\`])|\$(?:\{(\w+)(?:(##|%)([^}]*))?\}|([A-Za-z_]\w*|[\d?*@]))")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
@@ -103,6 +116,11 @@ class Shell:
                 for field in self._fields(node.words):
                     self._variables[node.name] = field
                     status = self._until("continue", node.body, streams, tested=tested)
+            case WhileRead():
+                for line in self._machine.files.get(self._join(node.file), "").splitlines():
+                    values = line.strip().split(maxsplit=len(node.names) - 1)
+                    self._variables.update(zip_longest(node.names, values, fillvalue=""))
+                    status = self._until("continue", node.body, streams, tested=tested)
             case Function():
                 self._functions[node.name] = node.body
         self._status = status
@@ -166,6 +184,10 @@ class Shell:
             case ["[", "-e" | "-d" as test, path, "]"]:
                 holds = self._machine.exists if test == "-e" else self._machine.is_directory
                 return Result(status=int(not holds(path)))
+            case ["[", left, "=", right, "]"]:
+                return Result(status=int(left != right))
+            case ["[", "-x", path, "]"]:
+                return Result(status=int(path not in self._machine.executables))
             case ["export", *assignments]:
                 self._assign(assignments)
             case ["set", "-e"]:

@@ -26,6 +26,7 @@ class Machine(ABC):
     def __init__(self, *, trial: bool = False) -> None:
         self._trial = trial
         self._listing: tuple[Mapping[str, str], dict[str, set[str]]] | None = None
+        self.executables: set[str] = set()
         self.programs: dict[str, Program] = {
             "cat": self._cat,
             "grep": self._grep,
@@ -102,9 +103,11 @@ class Machine(ABC):
 
     def _grep(self, args: list[str]) -> Result:
         flags = "".join(arg[1:] for arg in args if arg.startswith("-"))
-        if unknown := set(flags) - set("EHRalrsz"):
+        if unknown := set(flags) - set("EFHRalqrsxz"):
             return Result(stderr=f"grep: invalid option -- '{min(unknown)}'\n", status=2)
         pattern, *named = (arg for arg in args if not arg.startswith("-"))
+        pattern = re.escape(pattern) if "F" in flags else pattern
+        pattern = f"^(?:{pattern})$" if "x" in flags else pattern
         missing = [path for path in named if not self.exists(path)]
         recursive = "r" in flags.lower()
         found: list[str] = []
@@ -115,6 +118,8 @@ class Machine(ABC):
                 label = f"{path}:" if "H" in flags or below or len(named) > 1 else ""
                 found += [path] * bool(lines) if "l" in flags else [label + line for line in lines]
         errors = "".join(f"grep: {path}: No such file or directory\n" for path in missing if "s" not in flags)
+        if "q" in flags and found:
+            return Result()
         return Result("".join(f"{line}\n" for line in found), errors, 2 if missing else int(not found))
 
     def _mkdir(self, path: str, flags: list[str]) -> None:

@@ -1,6 +1,7 @@
 """Parses the part of the POSIX shell language that the lab's shell runs.
 
-Pipes, subshells, here-documents, `case`, `while` and command substitution are syntax errors.
+Pipes, subshells, here-documents, `case` and command substitution are syntax errors. So is any `while` but
+`while read -r NAME...; do ...; done < FILE`.
 """
 
 import re
@@ -60,12 +61,19 @@ class For:
 
 
 @dataclass(frozen=True, slots=True)
+class WhileRead:
+    names: tuple[str, ...]
+    body: Block
+    file: str
+
+
+@dataclass(frozen=True, slots=True)
 class Function:
     name: str
     body: "Node"
 
 
-Node = Simple | Block | AndOr | If | For | Function
+Node = Simple | Block | AndOr | If | For | WhileRead | Function
 
 
 @lru_cache(maxsize=256)
@@ -130,7 +138,16 @@ class _Parser:
             self._skip(*_SEPARATORS)
             self._take("do")
             return For(name, words, self._closed_by("done"))
-        if first in ("&&", "||", "()", ";", "}", "then", "elif", "else", "fi", "do", "done", "case", "while"):
+        if first == "while":
+            self._take("read")
+            self._take("-r")
+            names = self._simple().words
+            self._skip(*_SEPARATORS)
+            self._take("do")
+            body = self._closed_by("done")
+            self._take("<")
+            return WhileRead(names, body, self._take())
+        if first in ("&&", "||", "()", ";", "}", "then", "elif", "else", "fi", "do", "done", "case"):
             raise ShellSyntaxError(f'"{first}" unexpected')
         if self._next == "()":
             self._take()

@@ -96,6 +96,10 @@ class Storage:
     def disconnect(self, host: str, login: Login) -> None:
         self._held.get(host, {}).pop(login, None)
 
+    def amend(self, host: str, login: Login, changed: Login) -> None:
+        """Give a login another timeout, without making it again."""
+        self._held[host][changed] = self._held[host].pop(login)
+
     def restart(self, host: str, saved: Iterable[Login] = ()) -> None:
         """From `boot`: hold these logins alone. Each is retried as a lost path is."""
         self._held[host] = dict.fromkeys(saved)

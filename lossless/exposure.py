@@ -1,10 +1,11 @@
 """Works out who would lose their last storage path if some steps ran together."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
+from lossless.goals import WantedLogin, wanted_attachments
 from lossless.intent import Intent
 from lossless.paths import Reach
 from lossless.snapshot import Snapshot
@@ -147,6 +148,7 @@ class Prover:
             elif self._any_up(ports) and not self._any_up(spare):
                 refusals.append(f"{end} would lose its last link: {some(map(str, spare))} is down.")
         refusals += self._unproven(disturbed, excused=outages | lost.keys())
+        refusals += self._last_logins(disturbed, excused=outages | lost.keys())
         return Exposure(frozenset(outages), self._blind(disturbed), tuple(refusals))
 
     def takes_a_path_of(self, end: str, disturbed: Set[PortRef]) -> bool:
@@ -157,6 +159,34 @@ class Prover:
             - self._reach.peers(without=ports - {port} | set(disturbed))[end]
             for port in ports
         )
+
+    def _last_logins(self, disturbed: Set[PortRef], excused: Set[str]) -> Iterator[str]:
+        """A path that the network carries is no spare unless the host is logged in over it."""
+        intent, states = self.snapshot.intent, self._topology.states
+
+        @cache
+        def peers_in(name: str) -> dict[str, Set[str]]:
+            networks = tuple(network for network in intent.networks if network.name == name)
+            return Reach(self.snapshot.replace(intent=intent.replace(networks=networks))).peers(
+                without=disturbed
+            )
+
+        def is_spared(host: str, login: WantedLogin) -> bool:
+            ends = (PortRef(host, login.port), PortRef(login.target, login.target_port))
+            hit = any(self._is_hit(end, disturbed) for end in ends)
+            return not hit and login.target in peers_in(login.network).get(host, ())
+
+        for wanted in wanted_attachments(intent, states) if disturbed else ():
+            host, storage = wanted.attachment.host, states[wanted.attachment.host].storage
+            held = {(each.protocol, each.address) for each in (storage and storage.logins) or () if each.live}
+            live = [each for each in wanted.logins if (each.protocol, each.address) in held]
+            if host in excused or len(live) in (0, len(wanted.logins)):
+                continue
+            if not any(is_spared(host, each) for each in live):
+                yield (
+                    f"{host} has {len(live)} of {len(wanted.logins)} expected paths to "
+                    f"{wanted.attachment.target}, and this would take the rest. Reconnect it first."
+                )
 
     def _lost_peers(self, stages: Stages, disturbed: Set[PortRef]) -> dict[str, set[str]]:
         lost: dict[str, set[str]] = defaultdict(set)

@@ -25,6 +25,8 @@ class WantedLogin(Value):
     port: str
     source_address: str
     vlan: int | None
+    network: str = ""
+    target_port: str = ""
 
 
 class WantedAttachment(Value):
@@ -107,4 +109,6 @@ def _logins(attachment: Attachment, intent: Intent, states: Mapping[str, State])
                     port=host_port.port,
                     source_address=str(ip_interface(source).ip),
                     vlan=network.tag_for(source),
+                    network=network.name,
+                    target_port=target_port.port,
                 )

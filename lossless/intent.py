@@ -79,6 +79,8 @@ class Attachment(Value):
     volumes: tuple[Name, ...] = ()
     # NVMe's default of one for each CPU can use up an adapter's memory regions.
     io_queues: int | None = Field(default=None, ge=1, le=1024)
+    # How long a host retries a lost NVMe path, which it does every 10 s. Left out, as long as it can.
+    loss_timeout_seconds: int | None = Field(default=None, ge=10, le=2_592_000, multiple_of=10)
     # Keep StorNext from seeing a volume over both SCSI and NVMe.
     stornext: bool = False
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from lossless.checks import evaluate
-from lossless.findings import Finding, Severity
+from lossless.findings import Finding, Outcome, Severity
 from lossless.intent import Intent
 from lossless.snapshot import Snapshot
 from lossless.values import PortRef
@@ -18,7 +18,8 @@ class Prediction(NamedTuple):
 
 def predict_findings(now: Snapshot, proposed: Intent, result: Snapshot) -> Prediction:
     """`now` holds the current intent, and `result` the predicted states."""
-    before = list(evaluate(now).findings)
+    report = evaluate(now)
+    before = list(report.findings)
     if proposed != now.intent:
         # Ports that are joining were never judged. What is wrong with them already is not the plan's doing.
         members = {ref for _, ref in now.intent.memberships()}
@@ -33,6 +34,10 @@ def predict_findings(now: Snapshot, proposed: Intent, result: Snapshot) -> Predi
     had, has = {finding.key for finding in before}, {finding.key for finding in afterwards}
     caused = [finding for finding in afterwards if finding.key not in had]
     broken = {(finding.device, finding.port) for finding in before if finding.severity == Severity.CRITICAL}
+    # Mending a network uncovers the logins that were lost while it was broken.
+    broken |= {
+        (each.device, "") for each in report.results if (each.code, each.outcome) == ("paths", Outcome.FAIL)
+    }
     harmful = [
         finding
         for finding in afterwards

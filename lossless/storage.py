@@ -9,6 +9,10 @@ from lossless.values import Value
 StorageProtocol = Literal["nvme_rdma", "nvme_tcp", "iser", "iscsi"]
 PROTOCOL_LABELS = {"nvme_rdma": "NVMe/RDMA", "nvme_tcp": "NVMe/TCP", "iser": "iSER", "iscsi": "iSCSI"}
 RDMA_PROTOCOLS = ("nvme_rdma", "iser")
+# Among a known host's initiators: the target admits any.
+ANY_INITIATOR = "*"
+# A detail of a host, and its value while the host's file system ignores SCSI disks.
+DISK_FILTER, NVME_DISKS_ONLY = "StorNext cvpaths", "NVMe disks only"
 
 
 def is_nvme(protocol: str) -> bool:

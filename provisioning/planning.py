@@ -43,9 +43,12 @@ def plan(change: Change) -> None:
         goal = goals.get(name, Goal())
         own = {port: each for port, each in goal.ports.items() if (name, port) in scope}
         missing = sorted(ref.port for ref in scope if ref.device == name and ref.port not in own)
-        # An attachment is planned only when both of its ends are in scope.
+        # A new attachment needs both of its ends in scope. A host can reconnect one that exists by itself.
         attachments = tuple(
-            each for each in goal.attachments if {each.attachment.host, each.attachment.target} <= names
+            each
+            for each in goal.attachments
+            if {each.attachment.host, each.attachment.target} <= names
+            or (name == each.attachment.host and each.attachment in current.attachments)
         )
         goal = goal.replace(ports=own, attachments=attachments)
         parts[name] = _part(fleet, name, Part(goal, DevicePlan(), missing=missing), originals.get(name))

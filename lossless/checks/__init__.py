@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from lossless.checks import (
     addresses,
     along_paths,
+    attachments,
     back_pressure,
     buffers,
     cabling,
@@ -14,6 +15,7 @@ from lossless.checks import (
     link_errors,
     persistence,
     port_findings,
+    portals,
     siblings,
     traffic,
 )
@@ -61,6 +63,8 @@ def evaluate(snapshot: Snapshot, *, skip: Collection[str] = ()) -> Report:
 
     addresses.check_addresses(survey)
     addresses.check_duplicates(run)
+    portals.check_portals(run)
+    attachments.check_attachments(run)
     siblings.check_speed(run)
     siblings.check_fec(run)
     siblings.check_versions(run)

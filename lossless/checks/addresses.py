@@ -46,7 +46,7 @@ def _check_address(run: Evaluation, routes: Routes, ref: PortRef) -> None:
         subject=routes.network.name,
         expected=listed([each.cidr for each in subnets if each.cidr]),
         actual=listed([each.cidr for each in addresses]) or "none",
-        fix="Correct the address on the device. Dropless does not change addresses.",
+        fix="Correct the address on the device, or give the port one in its network and plan a change.",
     )
 
 

@@ -233,6 +233,43 @@ GROUPS: dict[str, tuple[Check, ...]] = {
             "The device itself reports that its storage is degraded.",
         ),
     ),
+    "Attachments": (
+        Check(
+            "paths",
+            "Expected paths live",
+            "An attached host needs a live login to each of the target's addresses in the attachment's "
+            "networks. A host that gave up on a path during a long outage does not return to it. Until it is "
+            "reconnected, a change that would disturb its remaining paths is refused.",
+        ),
+        Check(
+            "login_unsaved",
+            "Logins survive a reboot",
+            "An attachment's login is there now, but nothing makes it again when the host starts.",
+        ),
+        Check(
+            "duplicate_initiator",
+            "Initiator names unique",
+            "Two hosts have the same NQN or IQN, so a target takes them for one. Critical once either is "
+            "attached.",
+        ),
+        Check(
+            "two_protocols",
+            "One protocol for a volume",
+            "A host is logged in to one target over both NVMe and SCSI, and so sees its volumes twice. It "
+            "passes if the target maps different volumes to each, or StorNext lists only NVMe disks.",
+        ),
+        Check(
+            "target_left_out",
+            "Target ports are members",
+            "A target has a portal in a lossless network's subnet, on a port that is in no network. Critical "
+            "once a host logs in to it.",
+        ),
+        Check(
+            "portal_inactive",
+            "Portals active",
+            "A target's member port has link and an address, but accepts no logins there.",
+        ),
+    ),
     "Design risks": (
         Check(
             "headroom",

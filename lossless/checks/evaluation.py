@@ -58,6 +58,7 @@ class Evaluation:
             if (activity := snapshot.activity.get(ref.device)) and ref.port in activity.ports
         }
         self._findings: dict[tuple[str, str, str, str], Finding] = {}
+        self._reported: set[tuple[str, PortRef]] = set()
         self._passed: set[tuple[str, str]] = set()
         self._failed: set[tuple[str, str]] = set()
         self._unchecked: dict[tuple[str, str], str] = {}
@@ -153,6 +154,7 @@ class Evaluation:
             fix_ports=tuple(each for each in fix_ports if each.device not in self.snapshot.read_only),
         ).replace(affected=self.affected(ref) if affected is None else affected)
         self._findings.setdefault(finding.key, finding)
+        self._reported.add((code, ref))
         self.failed(code, ref.device)
 
     def explains_loss_at(self, ref: PortRef, *, misfiled: bool = False) -> None:
@@ -179,6 +181,9 @@ class Evaluation:
 
     def has_failed(self, code: str, device: str) -> bool:
         return (code, device) in self._failed
+
+    def has_finding(self, code: str, ref: PortRef) -> bool:
+        return (code, ref) in self._reported
 
     def not_checked(self, code: str, device: str, reason: str) -> None:
         self._unchecked.setdefault((code, device), reason)

@@ -22,8 +22,8 @@ retransmissions are findings only while no cause is known. A critical finding me
 frames or a path. The checks under Counters are left out of a snapshot that has none, as in a preview.
 
 Paths follow VLANs, LAGs, MLAG peer links, vNICs, direct cables and routed hops. Routing tables and spanning
-tree are not read: traffic is taken to use every shortest path. Nor are storage logins, so a lost NVMe path
-shows only where the device reports its storage as degraded.
+tree are not read: traffic is taken to use every shortest path. A host's logins are compared with its
+attachments: without one, a lost path shows only where the device reports its storage as degraded.
 """
 
 

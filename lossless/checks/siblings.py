@@ -124,7 +124,9 @@ def check_storage_health(run: Evaluation) -> None:
     for device in run.devices & run.topology.states.keys():
         if health := known(run.topology.states[device].storage_health):
             run.passed("storage_health", device)
-            if not health.healthy:
+            if not health.healthy and run.has_failed("paths", device):
+                run.failed("storage_health", device)
+            elif not health.healthy:
                 run.report(
                     "storage_health",
                     Severity.WARNING,

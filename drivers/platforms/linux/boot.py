@@ -1,5 +1,6 @@
 """The script and systemd unit that restore a port at boot, and what a reboot would leave."""
 
+import re
 import shlex
 from collections.abc import Collection, Iterator
 
@@ -11,7 +12,7 @@ from lossless.state import Settings
 from lossless.steps import Edit
 from lossless.values import known
 
-_HEADER = "# Written by Dropless, which will not change this file once it has been edited by hand."
+HEADER = "# Written by Dropless, which will not change this file once it has been edited by hand."
 _FACTORY = {
     "pfc": (),
     "pause": "both",
@@ -39,7 +40,7 @@ def unit_path(top: str) -> str:
 def unit(top: str) -> str:
     """Runs after the network manager has made its interfaces, and again if the driver is reloaded."""
     device = "sys-subsystem-net-devices-{}.device".format(top.replace("-", r"\x2d"))
-    return f"""{_HEADER}
+    return f"""{HEADER}
 [Unit]
 Description=Storage network settings for {top}
 BindsTo={device}
@@ -57,24 +58,35 @@ WantedBy=multi-user.target {device}
 """
 
 
-def script(host: Host, top: str, vlans: Collection[int]) -> str:
-    """Restores an interface as it is in `host`, with those of its VLANs that are in `vlans`."""
-    lines = [_HEADER, "set -e", *_link_lines(host, top, vlans)]
+def script(host: Host, top: str, vlans: Collection[int], cidrs: Collection[str]) -> str:
+    """Restores an interface as it is in `host`, with those of its VLANs and addresses that are named."""
+    lines = [HEADER, "set -e", *_link_lines(host, top, vlans, cidrs)]
     for port in host.physical(top):
         lines += () if host.lldpad else _dcb_lines(port, host.nics[port])
         lines += _ecn_lines(port, host.nics[port])
     return "".join(f"{line}\n" for line in (*lines, *_rdma_lines(host, top)))
 
 
-def save_edits(top: str, files: BootFiles, text: str) -> list[Edit]:
+def restored_addresses(files: BootFiles) -> set[str]:
+    return set(re.findall(r"^ip address replace (\S+) ", files.script or "", re.MULTILINE))
+
+
+def save_edits(name: str, files: BootFiles, script: str, unit: str) -> list[Edit]:
     edits = []
-    for path, old, new in ((script_path(top), files.script, text), (unit_path(top), files.unit, unit(top))):
+    for path, old, new in ((script_path(name), files.script, script), (unit_path(name), files.unit, unit)):
         if old != new:
-            edits.append(Edit(do=(_write(path, new),), undo=(_write(path, old),)))
+            edits.append(Edit(do=(write_file(path, new),), undo=(write_file(path, old),)))
     if not files.enabled:
-        name = unit_name(top)
-        edits.append(Edit(do=(f"systemctl enable {name}",), undo=(f"systemctl disable {name}",)))
+        service = unit_name(name)
+        edits.append(Edit(do=(f"systemctl enable {service}",), undo=(f"systemctl disable {service}",)))
     return edits
+
+
+def edited_by_hand(name: str) -> str:
+    return (
+        f"{script_path(name)} or {unit_path(name)} was edited by hand or no longer fits this "
+        "host. Move what you need to a file of your own, delete both, and plan again."
+    )
 
 
 def is_ours(host: Host, top: str, files: BootFiles) -> bool:
@@ -104,13 +116,13 @@ def after_reboot(host: Host, saved: Saved, top: str) -> dict[str, Settings]:
     return {name: port_settings(booted, name).replace(**dict.fromkeys(unknown)) for name in host.family(top)}
 
 
-def _write(path: str, text: str | None) -> str:
+def write_file(path: str, text: str | None) -> str:
     return f"rm -f {path}" if text is None else f"printf %s {shlex.quote(text)} > {path}"
 
 
 def _after_script(host: Host, text: str) -> Host:
-    header, *lines = text.splitlines() or [_HEADER]
-    if header != _HEADER:
+    header, *lines = text.splitlines() or [HEADER]
+    if header != HEADER:
         raise ValueError("Not a script of ours.")
     for line in lines:
         replay(host, line)
@@ -136,18 +148,25 @@ def _powered_on(host: Host, top: str, *, blind: bool) -> Host:
     return booted
 
 
-def _link_lines(host: Host, top: str, vlans: Collection[int]) -> Iterator[str]:
+def _link_lines(host: Host, top: str, vlans: Collection[int], cidrs: Collection[str]) -> Iterator[str]:
     yield commands.mtu(top, host.links[top].mtu)
     owned = {
         name: link for name, link in host.vlans(top).items() if link.vlan in vlans and not link.management
     }
-    if owned and host.links[top].up:
+    addresses = [
+        commands.add_address(name, cidr)
+        for name in (top, *sorted(owned))
+        for cidr in host.links[name].cidrs
+        if cidr in cidrs and not host.links[name].management
+    ]
+    if (owned or addresses) and host.links[top].up:
         yield f"ip link set dev {top} up"
     for name, link in sorted(owned.items()):
         yield f"[ -e /sys/class/net/{name} ] || {commands.add_vlan(top, name, link.vlan or 0)}"
         yield commands.mtu(name, link.mtu)
         if link.egress:
             yield commands.egress_map(name, link.egress)
+    yield from addresses
 
 
 def _dcb_lines(port: str, nic: Nic) -> Iterator[str]:

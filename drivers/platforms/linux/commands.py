@@ -26,6 +26,15 @@ def add_vlan(parent: str, name: str, vlan: int) -> str:
     return f"ip link add link {parent} name {name} up type vlan id {vlan}"
 
 
+def add_address(link: str, cidr: str) -> str:
+    """Unlike `add`, `replace` succeeds when the address is there already."""
+    return f"ip address replace {cidr} dev {link}"
+
+
+def delete_address(link: str, cidr: str) -> str:
+    return f"ip address del {cidr} dev {link}"
+
+
 def egress_map(link: str, priorities: Mapping[int, int]) -> str:
     return f"ip link set dev {link} type vlan egress-qos-map {_pairs(sorted(priorities.items()))}"
 

@@ -6,8 +6,8 @@ from drivers.drafting import Draft
 from drivers.platforms.linux.model import Host
 from drivers.platforms.linux.replay import replay
 from drivers.platforms.linux.settings import port_settings
-from lossless.state import Settings
-from lossless.steps import Edit, Evidence, Impact
+from lossless.state import Address, Settings
+from lossless.steps import AddressEffect, Edit, Evidence, Impact
 
 
 class HostDraft(Draft):
@@ -26,6 +26,10 @@ class HostDraft(Draft):
         self, do: str, *undo: str, impact: Impact = Impact.NONE, evidence: Evidence = Evidence.DOCUMENTATION
     ) -> None:
         self.edit(Edit(do=(do,), undo=undo), impact, evidence)
+
+    def moved(self, top: str, before: tuple[Address, ...]) -> tuple[AddressEffect, ...]:
+        after = self.host.addresses(top)
+        return () if after == before else (AddressEffect(port=top, before=before, after=after),)
 
     def amend(self, title: str, **changes: object) -> None:
         """Add to the step just made, if it was not left out."""

@@ -2,14 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from drivers.sections import NOT_INSTALLED, Sections
 from lossless.state import StorageHealth
 from lossless.values import UNSUPPORTED, Reading
 
 MULTIPATH = "timeout 10 multipath -ll"
-_DISCOVERY = "nqn.2014-08.org.nvmexpress.discovery"
+DISCOVERY = "nqn.2014-08.org.nvmexpress.discovery"
 _MAP = re.compile(r"(\S.{0,300}?) dm-[0-9]+ ")
 _PATH = re.compile(r"[|` ]+- +[0-9#]+:[0-9#]+:[0-9#]+:[0-9#]+ +\S+ +\S+ +(.*)")
 
@@ -49,16 +49,18 @@ def parse_multipath(text: str) -> Paths:
     return maps
 
 
+def fabrics_controllers(sysfs: Mapping[str, str]) -> Iterator[str]:
+    """The folder of each NVMe controller that does I/O over RDMA or TCP."""
+    for path, transport in sysfs.items():
+        folder = path.removesuffix("/transport")
+        if path.startswith("/sys/class/nvme/") and folder != path and transport in ("rdma", "tcp"):
+            name, kind = (sysfs.get(f"{folder}/{each}") for each in ("subsysnqn", "cntrltype"))
+            if name != DISCOVERY and kind != "discovery":
+                yield folder
+
+
 def _nvme_paths(sysfs: Mapping[str, str]) -> Paths:
     paths = defaultdict(list)
-    for path, transport in sysfs.items():
-        if (
-            path.startswith("/sys/class/nvme/")
-            and path.endswith("/transport")
-            and transport in ("rdma", "tcp")
-        ):
-            folder = path.removesuffix("/transport")
-            subsystem = sysfs.get(f"{folder}/subsysnqn", folder)
-            if subsystem != _DISCOVERY and sysfs.get(f"{folder}/cntrltype") != "discovery":
-                paths[subsystem].append(sysfs.get(f"{folder}/state") == "live")
+    for folder in fabrics_controllers(sysfs):
+        paths[sysfs.get(f"{folder}/subsysnqn", folder)].append(sysfs.get(f"{folder}/state") == "live")
     return dict(paths)

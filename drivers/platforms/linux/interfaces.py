@@ -64,6 +64,7 @@ def _interface(entry: dict[str, Any]) -> Interface:
             parent=entry.get("link") if vlan else None,
             vlan=vlan.get("id"),
             egress={each["from"]: each["to"] for each in vlan.get("egress_qos", ()) if each["to"]},
+            cidrs=tuple(sorted(cidrs)),
             addressed=bool(cidrs),
         ),
     )

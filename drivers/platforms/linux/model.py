@@ -4,12 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from lossless.state import Pause, RdmaTransport
+from lossless.state import Address, Pause, RdmaTransport
 from lossless.values import Dscp, Priorities, Priority, Reading, Value, VlanId
 
 PLATFORM = "linux"
 PRIORITIES = range(8)
 RDMA_CM = "/sys/kernel/config/rdma_cm"
+NVMET = "/sys/kernel/config/nvmet"
 MLX4, MLX5 = "mlx4_en", "mlx5_core"
 ROCE_MODES: dict[str, RdmaTransport] = {"RoCE v2": "roce_v2", "IB/RoCE v1": "roce_v1"}
 # What `mlnx_qos --trust dscp` installs.
@@ -68,6 +69,7 @@ class Link(BaseModel):
     parent: str | None = None
     vlan: VlanId | None = None
     egress: dict[int, Priority] = {}
+    cidrs: tuple[str, ...] = ()
     addressed: bool = False
     management: bool = False
 
@@ -125,13 +127,17 @@ class Host(BaseModel):
     def vlans(self, top: str) -> dict[str, Link]:
         return {name: link for name, link in self.links.items() if link.parent == top}
 
+    def addresses(self, top: str) -> tuple[Address, ...]:
+        links = (self.links[top], *self.vlans(top).values())
+        return tuple(Address(cidr=cidr, vlan=link.vlan) for link in links for cidr in link.cidrs)
+
     def rdma_of(self, top: str) -> list[Rdma]:
         family = self.family(top)
         return [each for each in self.rdma or () if each.netdev in family]
 
 
 class BootFiles(BaseModel):
-    """The script and unit that Dropless keeps for one interface. None is a file that does not exist."""
+    """The script and unit that Dropless keeps for one interface or login. None is a file that does not exist."""
 
     script: str | None = None
     unit: str | None = None
@@ -142,6 +148,7 @@ class BootFiles(BaseModel):
 
 class Saved(BaseModel):
     files: dict[str, BootFiles] = {}
+    logins: dict[str, BootFiles] = {}
     # Other files that look as if they set DCB or RDMA defaults at boot.
     site_hooks: list[str] = []
     systemd: bool = True

@@ -12,14 +12,17 @@ _LONGEST_NAME = 15
 def ask_for_vlans(draft: HostDraft, top: str, wanted: Wanted) -> None:
     """A VLAN that would take over traffic needs an address and a place in the host's own configuration."""
     host = draft.host
-    missing, reason = _missing_vlans(host, top, wanted), _why_not_create(host, top)
+    missing, reason = _missing_vlans(host, top, wanted), _why_not_create(host, top, wanted)
     if not missing or not reason:
         return
-    before = draft.settings(host.family(top))
+    before, addresses = draft.settings(host.family(top)), host.addresses(top)
     for name, vlan in missing.items():
-        host.links[name] = Link(mtu=host.links[top].mtu, parent=top, vlan=vlan, addressed=True)
+        cidrs = tuple(sorted(each.cidr for each in wanted.addresses if each.vlan == vlan))
+        host.links[name] = Link(mtu=host.links[top].mtu, parent=top, vlan=vlan, cidrs=cidrs, addressed=True)
     host.links[top].addressed &= host.links[top].management
-    listed = " and ".join(f"{name} (VLAN {vlan})" for name, vlan in missing.items())
+    listed = " and ".join(
+        f"{name} ({', '.join((f'VLAN {vlan}', *host.links[name].cidrs))})" for name, vlan in missing.items()
+    )
     draft.steps.append(
         Step(
             title=f"Create {', '.join(missing)}",
@@ -32,6 +35,7 @@ def ask_for_vlans(draft: HostDraft, top: str, wanted: Wanted) -> None:
             impact=Impact.BRIEF_LOSS,
             ports=tuple(before),
             effects=effects_between(before, draft.settings(before)),
+            address_effects=draft.moved(top, addresses),
         )
     )
 
@@ -73,13 +77,15 @@ def _vlan_name(top: str, vlan: int) -> str:
     return f"{top}.{vlan}"[-_LONGEST_NAME:].lstrip(".-")
 
 
-def _why_not_create(host: Host, top: str) -> str | None:
+def _why_not_create(host: Host, top: str, wanted: Wanted) -> str | None:
     link = host.links[top]
+    unaddressed = set(_missing_vlans(host, top, wanted).values()) - {each.vlan for each in wanted.addresses}
     reasons = {
         "carries management": link.management,
         "belongs to a bridge": link.bridged,
         "is shut down": not link.up,
-        "already has an address": any(each.addressed for each in (link, *host.vlans(top).values())),
+        "already has an address": bool(unaddressed)
+        and any(each.addressed for each in (link, *host.vlans(top).values())),
     }
     return next((reason for reason, holds in reasons.items() if holds), None)
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from drivers.drafting import Refusal
-from drivers.platforms.linux import boot, plan_links
+from drivers.platforms.linux import boot, plan_addresses, plan_links
 from drivers.platforms.linux.commands import PLAIN_NAME
 from drivers.platforms.linux.draft import HostDraft
 from drivers.platforms.linux.model import BootFiles, Host, Saved
@@ -14,6 +14,8 @@ from lossless.state import State
 from lossless.steps import DevicePlan, Evidence, Step
 from lossless.wanted import Wanted
 
+NO_SYSTEMD = "The host does not run systemd. Add the commands to its own boot scripts."
+NOT_READ = "This state was not read from the host. Read the host, then plan."
 _NO_ECN = (
     "This driver has no ECN settings. NVIDIA's mlx5 driver has; the in-box one runs the card's defaults."
 )
@@ -33,13 +35,13 @@ _MARKING = {"transport", "rdma_priority", "rdma_dscp"}
 
 def plan(state: State, wanted: Mapping[str, Wanted]) -> DevicePlan:
     if "host" not in state.native:
-        return DevicePlan(refusals=("This state was not read from the host. Read the host, then plan.",))
+        return DevicePlan(refusals=(NOT_READ,))
     draft = HostDraft(Host.model_validate(state.native["host"]))
     saved = Saved.model_validate(state.native["saved"])
     try:
         by_interface = _by_interface(draft, state, wanted)
         for top, each in by_interface.items():
-            _configure(draft, top, each)
+            _configure(draft, top, each, saved.files.get(top, BootFiles()))
         plan_hidden_devices(draft, by_interface)
         for top, each in by_interface.items():
             _save(draft, saved, top, each)
@@ -68,7 +70,7 @@ def _by_interface(draft: HostDraft, state: State, wanted: Mapping[str, Wanted]) 
     return found
 
 
-def _configure(draft: HostDraft, top: str, wanted: Wanted) -> None:
+def _configure(draft: HostDraft, top: str, wanted: Wanted, files: BootFiles) -> None:
     host = draft.host
     nics = [NicPlanner(draft, port, wanted) for port in host.physical(top)]
     if host.lldpad and any(nic.differing() & DCB_SETTINGS for nic in nics):
@@ -76,17 +78,23 @@ def _configure(draft: HostDraft, top: str, wanted: Wanted) -> None:
             f"lldpad is running and would write its own DCB settings over those of {top}. Set them with "
             "lldptool, or stop and disable lldpad (lldpd speaks LLDP without touching DCB) and plan again."
         )
+    plan_addresses.refuse_unsafe(host, top, wanted)
+    plan_addresses.ask_to_remove(draft, top, wanted, boot.restored_addresses(files))
     plan_links.ask_for_vlans(draft, top, wanted)
+    addresses = host.addresses(top)
     title = f"Configure {top}"
     with draft.step(title, host.family(top), local=True):
         plan_links.plan_mtu_and_vlans(draft, top, wanted)
+        plan_addresses.plan_addresses(draft, top, wanted)
         for nic in nics:
             nic.plan_dcbx()
             nic.plan_classes()
             nic.plan_ecn()
         plan_links.plan_egress(draft, top, wanted)
         plan_rdma(draft, top, wanted)
-    draft.amend(title, can_undo=all(nic.can_undo for nic in nics))
+    draft.amend(
+        title, can_undo=all(nic.can_undo for nic in nics), address_effects=draft.moved(top, addresses)
+    )
     if draft.steps and any(_MARKING & set(effect.changed) for effect in draft.steps[-1].effects):
         draft.amend(title, instructions=RECONNECT)
 
@@ -94,13 +102,12 @@ def _configure(draft: HostDraft, top: str, wanted: Wanted) -> None:
 def _save(draft: HostDraft, saved: Saved, top: str, wanted: Wanted) -> None:
     files = saved.files.get(top, BootFiles())
     if files.foreign:
-        raise Refusal(
-            f"{boot.script_path(top)} or {boot.unit_path(top)} was edited by hand or no longer fits this "
-            "host. Move what you need to a file of your own, delete both, and plan again."
-        )
+        raise Refusal(boot.edited_by_hand(top))
+    cidrs = {each.cidr for each in wanted.addresses} | boot.restored_addresses(files)
+    script = boot.script(draft.host, top, wanted.tagged_vlans or (), cidrs)
     if not saved.systemd:
-        draft.limit(top, "save", "The host does not run systemd. Add the commands to its own boot scripts.")
-    elif edits := boot.save_edits(top, files, boot.script(draft.host, top, wanted.tagged_vlans or ())):
+        draft.limit(top, "save", NO_SYSTEMD)
+    elif edits := boot.save_edits(top, files, script, boot.unit(top)):
         others = ", ".join(saved.site_hooks[:5])
         draft.steps.append(
             Step(

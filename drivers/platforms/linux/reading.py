@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from drivers.access import Channel
 from drivers.errors import UnreadableOutput
 from drivers.lldpd import parse_neighbours
-from drivers.platforms.linux import boot, cards, health
+from drivers.platforms.linux import boot, cards, health, initiator, login_boot
 from drivers.platforms.linux.interfaces import (
     Interface,
     addresses_of,
@@ -26,7 +26,7 @@ DEFAULT_ROUTE = "ip -j route show default"
 NEIGHBOURS = "lldpcli -f json0 show neighbors"
 
 # The cma_roce_* tools are not used: even to read, they mount configfs and make a directory in it.
-_SCRIPT = f"""\
+SCRIPT = f"""\
 run uname -n
 run uname -r
 run cat /etc/os-release
@@ -55,6 +55,7 @@ section sysfs grep -Hs . /sys/class/dmi/id/product_name /sys/class/dmi/id/produc
   /sys/class/infiniband/*/ports/*/link_layer /sys/class/infiniband/*/ports/*/gid_attrs/types/[0-3] \\
   {RDMA_CM}/*/ports/*/default_roce_* /sys/class/iscsi_session/*/state \\
   /sys/class/nvme/*/transport /sys/class/nvme/*/subsysnqn /sys/class/nvme/*/state /sys/class/nvme/*/cntrltype
+{initiator.SCRIPT}
 [ -d /sys/class/iscsi_session ] && run {health.MULTIPATH}
 for path in {boot.script_path("*")}; do [ -e "$path" ] && run cat "$path"; done
 for path in {boot.unit_path("*")}; do
@@ -70,7 +71,10 @@ _OS_NAME = re.compile(r"""^PRETTY_NAME=["']?([^"'\n]+)""", re.MULTILINE)
 
 
 def read(channel: Channel) -> State:
-    sections = Sections(channel, _SCRIPT, title="Read the host", patience=2)
+    return state_in(Sections(channel, SCRIPT, title="Read the host", patience=2))
+
+
+def state_in(sections: Sections) -> State:
     sysfs = sections.files("sysfs")
     interfaces = sections.parse_json(ADDRESSES, parse_interfaces)
     if interfaces is None:
@@ -80,6 +84,7 @@ def read(channel: Channel) -> State:
     adapters = {name: cards.read_adapter(sections, sysfs, name) for name in physical}
     host = _host(sections, sysfs, interfaces, adapters)
     saved = _saved(sections, host)
+    storage, own = initiator.read(sections, sysfs, host, saved)
     ports = _ports(sections, sysfs, interfaces, adapters, host, saved)
     system = _OS_NAME.search(sections["cat /etc/os-release"].text)
     release = sections.parse("uname -r", str.strip)
@@ -96,8 +101,13 @@ def read(channel: Channel) -> State:
         ports=tuple(ports),
         saved_known=not foreign and (restored or not saved.site_hooks),
         storage_health=health.storage_health(sections, sysfs),
+        storage=storage,
         problems=tuple(sections.problems),
-        native={"host": host.model_dump(mode="json"), "saved": saved.model_dump(mode="json")},
+        native={
+            "host": host.model_dump(mode="json"),
+            "initiator": own.model_dump(mode="json"),
+            "saved": saved.model_dump(mode="json"),
+        },
     )
 
 
@@ -143,19 +153,27 @@ def _tops(host: Host) -> list[str]:
     return [name for name, link in host.links.items() if not link.parent and not link.bond]
 
 
+def _boot_files(sections: Sections, name: str) -> BootFiles | None:
+    script, unit = (sections.found.get(f"cat {path(name)}") for path in (boot.script_path, boot.unit_path))
+    if not script and not unit:
+        return None
+    return BootFiles(
+        script=script.text if script else None,
+        unit=unit.text if unit else None,
+        enabled=sections[f"systemctl is-enabled {boot.unit_name(name)}"].text.strip() == "enabled",
+    )
+
+
 def _saved(sections: Sections, host: Host) -> Saved:
-    found = {}
+    found, logins = {}, {}
     for top in _tops(host):
-        script, unit = (sections.found.get(f"cat {path(top)}") for path in (boot.script_path, boot.unit_path))
-        if script or unit:
-            files = BootFiles(
-                script=script.text if script else None,
-                unit=unit.text if unit else None,
-                enabled=sections[f"systemctl is-enabled {boot.unit_name(top)}"].text.strip() == "enabled",
-            )
+        if files := _boot_files(sections, top):
             found[top] = files if boot.is_ours(host, top, files) else BootFiles(foreign=True)
+    for name in sorted(set(login_boot.NAME.findall("\n".join(sections.found)))):
+        if files := _boot_files(sections, name):
+            logins[name] = files if login_boot.is_ours(files) else BootFiles(foreign=True)
     hooks = sorted(line for line in sections["hooks"].text.splitlines() if line.startswith("/"))
-    return Saved(files=found, site_hooks=hooks, systemd=sections["systemd"].status == 0)
+    return Saved(files=found, logins=logins, site_hooks=hooks, systemd=sections["systemd"].status == 0)
 
 
 def _ports(

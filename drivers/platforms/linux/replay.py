@@ -6,6 +6,7 @@ That is how a plan knows its effects, and how a read knows what a boot script wi
 import re
 import shlex
 from collections.abc import Iterable
+from ipaddress import ip_interface
 
 from drivers.platforms.linux.commands import PAUSE_FLAGS
 from drivers.platforms.linux.model import DEFAULT_DSCP_MAP, PRIORITIES, ROCE_MODES, Ets, Host, Link, Nic
@@ -24,6 +25,11 @@ def replay(host: Host, line: str) -> None:
                     _ip_link(host, args)
             case ["ip", "link", *args]:
                 _ip_link(host, args)
+            case ["ip", "address", "replace" | "del" as verb, cidr, "dev", name]:
+                link = host.links[name]
+                others = set(link.cidrs) - {cidr}
+                link.cidrs = tuple(sorted(others if verb == "del" else {*others, str(ip_interface(cidr))}))
+                link.addressed = bool(link.cidrs)
             case ["ethtool", "-A", port, *flags]:
                 nic = host.nics[port]
                 nic.pause = _PAUSE_BY_FLAGS[" ".join(flags)]

@@ -2,12 +2,14 @@
 
 import random
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
+from typing import ClassVar, Literal
 
 from lab.device import LabDevice
 from lab.faults import Rejected
 from lab.platforms.linux import scenarios
+from lab.platforms.linux.initiator import Initiator
 from lab.platforms.linux.kernel import CardName, Kernel, Link
 from lab.platforms.linux.machine import KERNEL_RELEASE, LinuxMachine, in_force
 from lab.platforms.linux.setup import UNITS, Setup, Stack, factory_kernel
@@ -25,7 +27,7 @@ class LinuxHost(LabDevice):
     """
 
     platform = "linux"
-    role = "host"
+    role: ClassVar[Literal["switch", "host", "target"]] = "host"
     username = "root"
     system_description = f"Ubuntu 24.04.1 LTS Linux {KERNEL_RELEASE} x86_64"
 
@@ -39,6 +41,7 @@ class LinuxHost(LabDevice):
         ports: Sequence[str] = ("ens1f0np0", "ens1f1np1"),
         bonds: Mapping[str, Sequence[str]] | None = None,
         infiniband: bool = False,
+        stornext: bool = False,
     ) -> None:
         super().__init__(name, world)
         self.setup = Setup(stack=stack, initial=factory_kernel(stack, card, tuple(ports), infiniband))
@@ -46,9 +49,12 @@ class LinuxHost(LabDevice):
             self.setup.initial.links[bond] = Link(kind="bond")
             for member in members:
                 self.setup.initial.links[member].master = bond
+        if stornext:
+            self.setup.files["/usr/cvfs/config/"] = ""
         self._factory = deepcopy(self.setup.initial)
         self.kernel = self.setup.power_on()
         self.volatile: dict[str, str] = {}
+        self.initiator = Initiator(self)
 
     @property
     def data_ports(self) -> Sequence[str]:
@@ -63,6 +69,9 @@ class LinuxHost(LabDevice):
     def boot(self) -> None:
         self.kernel = self._booted_kernel()
         self.volatile = {path: text for path, text in self.volatile.items() if not path.startswith("/run/")}
+        self.world.storage.restart(self.name)
+        for script in self._boot_scripts(remote_storage=True):
+            Shell(self.machine()).run(script)
 
     def randomise(self, chance: random.Random) -> None:
         self.setup.initial = deepcopy(self._factory)
@@ -117,7 +126,12 @@ class LinuxHost(LabDevice):
         return run_on(self, script, self.machine, variables, may_write=not account.read_only)
 
     def machine(self, trial: bool = False) -> LinuxMachine:
-        return LinuxMachine(self, self.setup, self.kernel, self.volatile, trial=trial)
+        return LinuxMachine(
+            self, self.setup, self.kernel, self.volatile, self.initiator, self.storage_files, trial=trial
+        )
+
+    def storage_files(self) -> dict[str, str]:
+        return self.initiator.files()
 
     def run_lldpad(self, pfc: frozenset[int]) -> None:
         """lldpad writes its own PFC over any other: now, at each boot, and on each further call."""
@@ -145,13 +159,18 @@ class LinuxHost(LabDevice):
         nics = {port: in_force(self, port, nic) for port, nic in kernel.nics.items()}
         return deepcopy((kernel.links, nics))
 
-    def _booted_kernel(self) -> Kernel:
-        kernel = self.setup.power_on()
+    def _boot_scripts(self, *, remote_storage: bool) -> Iterator[str]:
+        """What the enabled units run. Those that provide remote storage come after the network's."""
         for unit in sorted(self.setup.enabled_units):
             definition = self.setup.files.get(f"{UNITS}/{unit}", "")
-            for script in re.findall(r"^ExecStart=/bin/sh (\S+)$", definition, re.MULTILINE):
-                machine = LinuxMachine(self, self.setup, kernel, {}, booting=True)
-                Shell(machine).run(self.setup.files.get(script, ""))
+            if bool(re.search(r"^Wants=.*remote-fs-pre", definition, re.MULTILINE)) == remote_storage:
+                for path in re.findall(r"^ExecStart=.*/bin/sh (/\S+)", definition, re.MULTILINE):
+                    yield self.setup.files.get(path, "")
+
+    def _booted_kernel(self) -> Kernel:
+        kernel = self.setup.power_on()
+        for script in self._boot_scripts(remote_storage=False):
+            Shell(LinuxMachine(self, self.setup, kernel, {}, self.initiator, dict, booting=True)).run(script)
         for nic in kernel.nics.values() if self.setup.lldpad is not None else ():
             nic.set_pfc(self.setup.lldpad or frozenset())
         return kernel

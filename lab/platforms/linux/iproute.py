@@ -98,6 +98,23 @@ def change_link(kernel: Kernel, args: list[str]) -> None:
             raise Rejected('Command line is not complete. Try option "help"\n', 255)
 
 
+def change_address(kernel: Kernel, verb: str, cidr: str, name: str) -> None:
+    """`ip address add|replace|del CIDR dev NAME`."""
+    held = _find(kernel, name).addresses
+    try:
+        cidr = str(ip_interface(cidr))
+    except ValueError:
+        raise Rejected(f'Error: any valid prefix is expected rather than "{cidr}".\n') from None
+    if verb == "del":
+        if cidr not in held:
+            raise Rejected("Error: ipv4: Address not found.\n", 2)
+        held.remove(cidr)
+    elif cidr not in held:
+        held.append(cidr)
+    elif verb == "add":
+        raise Rejected("Error: ipv4: Address already assigned.\n", 2)
+
+
 def _find(kernel: Kernel, name: str) -> Link:
     if name not in kernel.links:
         raise Rejected(f'Cannot find device "{name}"\n')

@@ -12,7 +12,8 @@ from typing import Any
 from lab.device import LabDevice
 from lab.faults import Rejected
 from lab.lldpd import neighbours_json0
-from lab.platforms.linux import iproute, qos_tools, sysfs
+from lab.platforms.linux import iproute, qos_tools, storage_tools, sysfs
+from lab.platforms.linux.initiator import Initiator
 from lab.platforms.linux.kernel import Kernel, Nic
 from lab.platforms.linux.setup import MANAGEMENT, UNITS, Setup
 from lab.platforms.linux.statistics import ethtool_statistics
@@ -21,6 +22,7 @@ from lab.shell_machine import Machine, os_error
 
 KERNEL_RELEASE = "6.8.0-51-generic"
 _OS_RELEASE = 'PRETTY_NAME="Ubuntu 24.04.1 LTS"\nNAME="Ubuntu"\nVERSION_ID="24.04"\nID=ubuntu\n'
+_MODULES = ("rdma_cm", "nvme-rdma", "nvme-tcp", "ib_iser", "iscsi_tcp")
 _LLDPAD_WARNING = "****** WARNING: lldpad service is running and may overwrite your settings ******\n\n"
 
 
@@ -42,13 +44,16 @@ class LinuxMachine(Machine):
         setup: Setup,
         kernel: Kernel,
         volatile: dict[str, str],
+        initiator: Initiator,
+        storage_files: Callable[[], Mapping[str, str]],
         *,
         trial: bool = False,
         booting: bool = False,
     ) -> None:
         super().__init__(trial=trial)
         self._device, self._setup, self._kernel, self._volatile = device, setup, kernel, volatile
-        self._booting = booting
+        self._initiator, self._storage_files, self._booting = initiator, storage_files, booting
+        self.executables = setup.executables
         self._ofed = setup.stack == "ofed"
         tools: dict[str, Callable[[list[str]], str]] = {
             "uname": self._uname,
@@ -60,6 +65,9 @@ class LinuxMachine(Machine):
             "systemctl": self._systemctl,
             "pidof": self._pidof,
             "modprobe": self._modprobe,
+            "nvme": storage_tools.NvmeCli(initiator, self),
+            "iscsiadm": storage_tools.Iscsiadm(initiator, self),
+            "multipath": partial(storage_tools.multipath, initiator),
             **({"mlnx_qos": self._mlnx_qos} if self._ofed else {}),
         }
         self.tools = [name for name in tools if name not in setup.missing_programs]
@@ -76,6 +84,7 @@ class LinuxMachine(Machine):
             "/sys/class/dmi/id/product_name": "PowerEdge R750\n",
             "/sys/class/dmi/id/product_serial": f"{serial}\n",
             **sysfs.card_files(self._kernel, self._device, ofed=self._ofed),
+            **self._storage_files(),
             **self._setup.files,
             **self._volatile,
         }
@@ -86,6 +95,9 @@ class LinuxMachine(Machine):
             if all(nic.rdma_device != device for nic in self._kernel.nics.values()):
                 raise os_error(errno.ENODEV)
             self._kernel.configfs.add(device)
+        elif path.startswith("/sys/class/nvme"):
+            if not self._initiator.write(path, text.strip()):
+                raise os_error(errno.EINVAL)
         elif path.startswith(("/sys/", "/proc/")):
             sysfs.write(self._kernel, path, text, ofed=self._ofed)
         else:
@@ -146,6 +158,10 @@ class LinuxMachine(Machine):
             case ["-j", "route", "show", "default"]:
                 route = {"dst": "default", "gateway": "203.0.113.1", "dev": self._setup.default_route}
                 return json.dumps([route | {"flags": []}]) + "\n"
+            case ["address", "add" | "replace" | "del" as verb, cidr, "dev", name]:
+                self.changing()
+                iproute.change_address(self._kernel, verb, cidr, name)
+                return ""
             case ["link", *rest]:
                 try:
                     with self._changing_ports():
@@ -272,10 +288,11 @@ class LinuxMachine(Machine):
         return "812\n"
 
     def _modprobe(self, args: list[str]) -> str:
-        self.changing()
-        if args != ["rdma_cm"]:
+        if "-n" not in args:
+            self.changing()
+        if args[-1] not in _MODULES or args[-1] in self._setup.missing_programs:
             folder = f"/lib/modules/{KERNEL_RELEASE}"
-            raise Rejected(f"modprobe: FATAL: Module {' '.join(args)} not found in directory {folder}\n")
+            raise Rejected(f"modprobe: FATAL: Module {args[-1]} not found in directory {folder}\n")
         return ""
 
 

@@ -17,9 +17,11 @@ class Setup:
     # The state that the firmware and the network manager bring up, before any unit runs.
     initial: Kernel
     files: dict[str, str] = field(default_factory=dict)
+    executables: set[str] = field(default_factory=set)
     enabled_units: set[str] = field(default_factory=set)
     # The PFC priorities that lldpad enforces. None when it is not running.
     lldpad: frozenset[int] | None = None
+    # Kernel modules too.
     missing_programs: set[str] = field(default_factory=set)
     default_route: str = MANAGEMENT
 

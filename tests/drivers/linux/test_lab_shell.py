@@ -19,6 +19,7 @@ ROOT = Account("root")
         "if false; then echo a; else echo b; fi; { echo c; false; } && echo d",
         "set -e; false || true; false && true; echo on; false; echo off",
         "printf %s 'two\nlines '\"'\"'quoted'; exit 3",
+        'for n in a "b c"; do [ "$n" = "b c" ] && echo "$n"; done; while read -r a b; do echo; done < /dev/null',
         "echo /no/such/*; no-such-program 2>/dev/null",
     ],
 )
