@@ -35,6 +35,8 @@ class WantedAttachment(Value):
     attachment: Attachment
     initiator: str | None
     logins: tuple[WantedLogin, ...]
+    # False if the current intent has it already: all that a host whose logins cannot be read has to go by.
+    is_new: bool = True
 
 
 class Goal(Value):

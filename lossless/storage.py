@@ -65,6 +65,8 @@ class Storage(Value):
     nqn: str | None = None
     iqn: str | None = None
     logins: tuple[Login, ...] | None = None
+    # Protocols whose logins cannot be read, and so are missing from `logins`.
+    unlisted: tuple[StorageProtocol, ...] = ()
     # Targets.
     controllers: tuple[Controller, ...] = ()
     portals: tuple[Portal, ...] | None = None

@@ -45,7 +45,7 @@ def plan(change: Change) -> None:
         missing = sorted(ref.port for ref in scope if ref.device == name and ref.port not in own)
         # A new attachment needs both of its ends in scope. A host can reconnect one that exists by itself.
         attachments = tuple(
-            each
+            each.replace(is_new=each.attachment not in current.attachments)
             for each in goal.attachments
             if {each.attachment.host, each.attachment.target} <= names
             or (name == each.attachment.host and each.attachment in current.attachments)

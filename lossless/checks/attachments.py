@@ -22,7 +22,7 @@ def check_attachments(run: Evaluation) -> None:
     for wanted in wanted_attachments(run.snapshot.intent, states):
         host = wanted.attachment.host
         own = states[host].storage
-        if own is None or own.logins is None:
+        if own is None or own.logins is None or wanted.attachment.protocol in own.unlisted:
             for code in ("paths", "login_unsaved"):
                 run.not_checked(code, host, f"The logins of {host} are unknown.")
             continue

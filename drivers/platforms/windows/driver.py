@@ -3,20 +3,26 @@ from collections.abc import Mapping
 from drivers.access import Access, Channel
 from drivers.base import Driver
 from drivers.errors import PermissionDenied, Rejected
-from drivers.platforms.windows import planner
+from drivers.platforms.windows import plan_storage, planner
 from drivers.platforms.windows.counters import poll_script, read_counters
 from drivers.platforms.windows.queries import IDENTITY_SCRIPT, READ_SCRIPT, SYSTEM
 from drivers.platforms.windows.read_state import read_state
 from drivers.platforms.windows.report import Report
 from drivers.transports.winrm import ACCESS_DENIED, WinRmChannel
 from lossless.counters import Counters
+from lossless.goals import Goal
 from lossless.state import State
 from lossless.steps import DevicePlan, Evidence
 from lossless.wanted import Wanted
 
 # A first read loads a dozen PowerShell modules, and installing a feature takes minutes.
 _READ_PATIENCE = 3
-_SLOW_WRITES = {"Restart-NetAdapter": 4, "Install-WindowsFeature": 20}
+_SLOW_WRITES = {
+    "Restart-NetAdapter": 4,
+    "New-IscsiTargetPortal": 4,
+    "Connect-IscsiTarget": 4,
+    "Install-WindowsFeature": 20,
+}
 
 
 class WindowsDriver(Driver):
@@ -27,6 +33,7 @@ class WindowsDriver(Driver):
     evidence = {
         **dict.fromkeys(("identity", "ports", "read_qos"), Evidence.DOCUMENTATION),
         **dict.fromkeys(("mtu", "vlan", "pfc", "pause", "marking", "ets", "dcbx"), Evidence.DOCUMENTATION),
+        "attach": Evidence.DOCUMENTATION,
         "counters": Evidence.UNCONFIRMED,
     }
 
@@ -47,6 +54,9 @@ class WindowsDriver(Driver):
 
     def plan(self, state: State, wanted: Mapping[str, Wanted]) -> DevicePlan:
         return planner.plan(state, wanted)
+
+    def plan_storage(self, state: State, goal: Goal) -> DevicePlan:
+        return plan_storage.plan(state, goal)
 
     def send(self, channel: Channel, line: str) -> str:
         reply = channel.run(line, patience=_SLOW_WRITES.get(line.partition(" ")[0], 1))

@@ -163,7 +163,7 @@ class IntentRow(Row):
 
 class ServiceRow(NamedRow):
     status: Annotated[str, enum(Stopped=1, Running=4)]
-    start_type: Annotated[str, enum(Disabled=4)] = ""
+    start_type: Annotated[str, enum(Automatic=2, Disabled=4)] = ""
 
 
 class NodeRow(NamedRow):
@@ -180,7 +180,24 @@ class JobRow(NamedRow):
 
 
 class MpioRow(Row):
-    path_verification_state: str | None = None
+    line: str
+
+
+class AutomaticClaimRow(Row):
+    iscsi: bool = Field(alias="iSCSI")
+
+
+class InitiatorPortRow(Row):
+    node_address: str
+    connection_type: Annotated[str, enum(iSCSI=2)] = ""
+
+
+class PortalRow(Row):
+    target_portal_address: str
+
+
+class ConnectionRow(Row):
+    target_address: str
 
 
 class ClaimRow(Row):
@@ -192,6 +209,11 @@ def _for_each_adapter(cmdlet: str) -> str:
     # An adapter that fails is left without rows, and so unknown, while the others are read.
     call = f"{cmdlet} -InterfaceAlias $_.Name -ErrorAction SilentlyContinue"
     return f"Get-NetAdapterQos | ForEach-Object {{ {call} }}"
+
+
+def _connections_where(flag: str) -> str:
+    sessions = f"Get-IscsiSession | Where-Object {flag} -match 'True'"
+    return f"{sessions} | ForEach-Object {{ Get-IscsiConnection -IscsiSession $_ }}"
 
 
 _KEYWORDS = "(JumboPacket|FlowControl|VlanID|NetworkDirectTechnology|DcbxMode|EncapOverhead)$"
@@ -232,12 +254,28 @@ SWITCHES = Section("switches", "Get-VMSwitch", SwitchRow)
 VNICS = Section("vnics", "Get-VMNetworkAdapter -ManagementOS", VnicRow)
 MAPPINGS = Section("mappings", "Get-VMNetworkAdapterTeamMapping -ManagementOS", MappingRow)
 INTENTS = Section("intents", "Get-NetIntent", IntentRow, optional=True)
-SERVICES = Section("services", "Get-Service | Where-Object Name -match '^(ClusSvc|StarNVMeoF)$'", ServiceRow)
+SERVICES = Section(
+    "services", "Get-Service | Where-Object Name -match '^(ClusSvc|MSiSCSI|StarNVMeoF)$'", ServiceRow
+)
 NODES = Section("nodes", "Get-ClusterNode", NodeRow)
 DISKS = Section("disks", "Get-VirtualDisk", DiskRow)
 JOBS = Section("jobs", "Get-StorageJob", JobRow)
-MPIO = Section("mpio", "Get-MPIOSetting", MpioRow, optional=True)
+# This cmdlet returns its list already formatted, without properties to ask for.
+MPIO = Section(
+    "mpio",
+    "Get-MPIOSetting | Out-String -Stream | Select-String 'PathVerificationState'",
+    MpioRow,
+    optional=True,
+)
+AUTOMATIC_CLAIMS = Section(
+    "automaticClaims", "Get-MSDSMAutomaticClaimSettings", AutomaticClaimRow, optional=True
+)
 CLAIMS = Section("claims", "Get-MSDSMSupportedHW", ClaimRow, optional=True)
+INITIATOR_PORTS = Section("initiatorPorts", "Get-InitiatorPort", InitiatorPortRow)
+ISCSI_PORTALS = Section("portals", "Get-IscsiTargetPortal", PortalRow)
+CONNECTIONS = Section("connections", "Get-IscsiConnection", ConnectionRow)
+LIVE_CONNECTIONS = Section("liveConnections", _connections_where("IsConnected"), ConnectionRow)
+LASTING_CONNECTIONS = Section("lastingConnections", _connections_where("IsPersistent"), ConnectionRow)
 
 # Without these there is no state to speak of.
 ESSENTIAL: tuple[Section[Any], ...] = (ADAPTERS, PROPERTIES, QOS, FLOW_CONTROL, CLASSES, POLICIES)

@@ -4,8 +4,6 @@ import re
 from collections import defaultdict
 from typing import Literal
 
-from pydantic import JsonValue
-
 from drivers.platforms.windows import queries
 from drivers.platforms.windows.host import (
     TECHNOLOGY,
@@ -19,6 +17,7 @@ from drivers.platforms.windows.host import (
 )
 from drivers.platforms.windows.queries import AdapterRow, QosRow
 from drivers.platforms.windows.read_host import bound_to, by_name, read_host
+from drivers.platforms.windows.read_storage import read_storage
 from drivers.platforms.windows.report import Report
 from drivers.platforms.windows.settings import DCB_FIELDS, Dcb, configured, dcb, in_force
 from lossless.state import Adapter, Address, Port, RdmaTransport, State, StorageHealth
@@ -48,6 +47,7 @@ def read_state(report: Report, *, reached_at: str = "") -> State:
         report.note(
             queries.POLICIES, "policies of equal precedence give the same traffic different priorities"
         )
+    storage, initiator = read_storage(report)
     return State(
         platform="windows",
         role="host",
@@ -60,7 +60,8 @@ def read_state(report: Report, *, reached_at: str = "") -> State:
         device_wide=DEVICE_WIDE,
         saved_known=host.policies is not None,
         storage_health=_storage_health(report),
-        native={"host": host.model_dump(mode="json"), "initiators": _initiators(report)},
+        storage=storage,
+        native={"host": host.model_dump(mode="json"), "initiator": initiator.model_dump(mode="json")},
         problems=report.problems,
     )
 
@@ -224,16 +225,3 @@ def _storage_health(report: Report) -> Reading[StorageHealth]:
     if not nodes or disks is None or jobs is None:
         return None
     return StorageHealth(healthy=True) if disks else UNSUPPORTED
-
-
-def _initiators(report: Report) -> JsonValue:
-    mpio = report.first(queries.MPIO)
-    claims = sorted(
-        f"{row.vendor_id.strip()} {row.product_id.strip()}" for row in report.rows(queries.CLAIMS) or ()
-    )
-    return {
-        "mpio_installed": not report.is_missing(queries.MPIO),
-        "mpio_path_verification": mpio.path_verification_state if mpio else None,
-        "mpio_claims": [*claims],
-        "starwind_nvme_of": "StarNVMeoF" in by_name(report.rows(queries.SERVICES)),
-    }

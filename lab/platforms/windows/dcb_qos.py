@@ -54,7 +54,7 @@ def _no_parameter_set() -> Rejected:
     return Rejected("Parameter set cannot be resolved using the specified named parameters.")
 
 
-def _require_no_prompt(arguments: Arguments) -> None:
+def require_no_prompt(arguments: Arguments) -> None:
     if arguments.get("Confirm") is not False:
         raise Rejected(
             "Windows PowerShell is in NonInteractive mode. Read and Prompt functionality is not available."
@@ -79,7 +79,7 @@ def get_dcbx(host: Server, arguments: Arguments) -> list[Row]:
 
 @cmdlet("Set-NetQosDcbxSetting", "Willing", feature=DCB, Willing=flag, Confirm=flag, **_STORE)
 def set_dcbx(host: Server, arguments: Arguments) -> None:
-    _require_no_prompt(arguments)
+    require_no_prompt(arguments)
     _store(host, arguments)[0].willing = arguments["Willing"]
 
 
@@ -218,6 +218,6 @@ def set_policy(host: Server, arguments: Arguments) -> None:
 
 @cmdlet("Remove-NetQosPolicy", Name=many(text), PolicyStore=one_of("ActiveStore"), Confirm=flag)
 def remove_policy(host: Server, arguments: Arguments) -> None:
-    _require_no_prompt(arguments)
+    require_no_prompt(arguments)
     for name in _policies_named(host, arguments):
         del _policies(host, arguments)[name]

@@ -4,13 +4,14 @@ import base64
 import random
 import socket
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from copy import deepcopy
 
 from lab.device import LabDevice
 from lab.faults import Rejected
 from lab.platforms.windows import cim, powershell  # noqa: F401 (importing cim registers its cmdlet)
 from lab.platforms.windows.dcb_qos import DCB
+from lab.platforms.windows.initiators import ISCSI_SERVICE, MULTIPATH, STARWIND_SERVICE
 from lab.platforms.windows.machine import (
     CARDS,
     ETHERNET_HEADER_BYTES,
@@ -18,16 +19,18 @@ from lab.platforms.windows.machine import (
     Cluster,
     DcbStore,
     Machine,
+    Mpio,
     Nic,
     Policy,
     TrafficClass,
     VirtualPort,
 )
 from lab.platforms.windows.powershell import ACCESS_DENIED, CMDLETS, Arguments, Row
-from lab.platforms.windows.roles import ATC, CLUSTERING, HYPER_V, MULTIPATH
+from lab.platforms.windows.roles import ATC, CLUSTERING, HYPER_V
 from lab.platforms.windows.scramble import scramble
 from lab.record import Kind
 from lab.session import Account
+from lab.storage import Login
 from lab.traffic import PortCounters
 from lab.winrm import WinRmServer
 from lab.winrm_auth import new_certificate
@@ -36,6 +39,7 @@ from lab.wire import SAME_PRIORITY, Address, Lossless, PortView, StoragePort
 from lab.world import World
 
 MANAGEMENT = "Management"
+_INITIATOR_SERVICES = {"iscsi": ISCSI_SERVICE, "starwind": STARWIND_SERVICE}
 _PROGRESS = b'#< CLIXML\r\n<Objs Version="1.1.0.1"><Obj S="progress" RefId="0"/></Objs>'
 
 
@@ -44,6 +48,7 @@ class WindowsHost(LabDevice):
 
     `card` is a key of `CARDS`. `vnics` puts the ports in a SET switch, and maps each host vNIC's name
     to the port that it is pinned to, or to None. Its adapter is then called "vEthernet (name)".
+    `initiators` may hold "iscsi" and "starwind". Either brings MPIO with it.
     """
 
     platform = "windows"
@@ -61,17 +66,17 @@ class WindowsHost(LabDevice):
         protocol: str = "winrm_https",
         dcb_installed: bool = True,
         cluster: Cluster | None = None,
+        initiators: Collection[str] = (),
     ) -> None:
         super().__init__(name, world)
         self.protocol = protocol
         self.cluster = cluster
         self.intents: dict[str, list[str]] = {}
-        self.services: set[str] = set()
-        self.mpio_claims: list[tuple[str, str]] | None = None
+        self.services: set[str] = {_INITIATOR_SERVICES[each] for each in initiators}
         self.only_admins_get_a_shell = False
         # Cmdlets that fail as if their provider were broken, with the error to give.
         self.broken: dict[str, Rejected] = {}
-        self.machine = Machine(dcb_installed=dcb_installed)
+        self.machine = Machine(dcb_installed=dcb_installed, mpio=Mpio() if initiators else None)
         self._ports = tuple(ports)
         self._enforced = deepcopy(self.machine)
         management = self._fit(MANAGEMENT, "x540")
@@ -107,6 +112,13 @@ class WindowsHost(LabDevice):
 
     def boot(self) -> None:
         self.machine.boot()
+        self.world.storage.restart(self.name, self.machine.lasting_logins)
+
+    def connect_by_hand(self, login: Login) -> None:
+        """What an operator does with the StarWind initiator. Raises `LoginError`."""
+        with self.arranging():
+            self.world.storage.connect(self.name, login)
+            self.machine.lasting_logins.add(login)
 
     def randomise(self, chance: random.Random) -> None:
         scramble(self.machine, chance)
@@ -252,14 +264,14 @@ class WindowsHost(LabDevice):
         """The status and the text. A report is recorded as one line, made of its queries."""
         is_report = powershell.is_report(script)
         calls = powershell.queries(script) if is_report else [script.strip()]
-        kind: Kind = "read" if all(call.startswith("Get-") for call in calls) else "write"
+        kind: Kind = "read" if all(map(powershell.only_reads, calls)) else "write"
 
         def action() -> str:
             if kind == "write" and account.read_only:
                 raise Rejected("Access is denied.", ACCESS_DENIED)
             if is_report:
                 return powershell.report(script, self.invoke)
-            return "\n".join(map(str, self.invoke(*powershell.bind(calls[0]))))
+            return "\n".join(map(str, powershell.pipeline(calls[0], self.invoke)))
 
         try:
             return 0, self.perform("; ".join(calls), kind, action) or ""
@@ -272,7 +284,7 @@ class WindowsHost(LabDevice):
             DCB: self.machine.dcb_installed,
             HYPER_V: any(nic.switch for nic in self.machine.nics.values()),
             CLUSTERING: self.cluster is not None,
-            MULTIPATH: self.mpio_claims is not None,
+            MULTIPATH: self.machine.mpio is not None,
             ATC: bool(self.intents),
         }
         if not installed[CMDLETS[name].feature]:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from lab.storage import Login
+
 HOST_IN_CHARGE, FIRMWARE_IN_CHARGE = "0", "1"
 IWARP, ROCE_V1, ROCE_V2 = "1", "3", "4"
 ETHERNET_HEADER_BYTES = 14
@@ -167,6 +169,14 @@ class Nic:
 
 
 @dataclass(slots=True)
+class Mpio:
+    verifies_paths: bool = False
+    claims_iscsi: bool = False
+    # Vendor and product IDs.
+    claims: list[tuple[str, str]] = field(default_factory=list)
+
+
+@dataclass(slots=True)
 class Machine:
     """Everything that is configured. Only `active_policies` and each NIC's `active` miss a reboot."""
 
@@ -177,6 +187,10 @@ class Machine:
     # Made with -PolicyStore ActiveStore, and delivered by a domain's Group Policy.
     active_policies: dict[str, Policy] = field(default_factory=dict)
     domain_policies: dict[str, Policy] = field(default_factory=dict)
+    # None while the feature is not installed.
+    mpio: Mpio | None = None
+    iscsi_portals: set[str] = field(default_factory=set)
+    lasting_logins: set[Login] = field(default_factory=set)
 
     def boot(self) -> None:
         self.active_policies.clear()

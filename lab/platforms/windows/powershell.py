@@ -21,10 +21,12 @@ ACCESS_DENIED = 5
 # PowerShell takes the four curly single quotes for the straight one.
 _QUOTES = "'\u2018\u2019\u201a\u201b"
 _STRING = rf"[{_QUOTES}](?:[^{_QUOTES}]|[{_QUOTES}]{{2}})*[{_QUOTES}]"
-_ITEM = rf"(?:{_STRING}|\$true|\$false|\$_\.\w+|\w[\w./-]*)"
+_ITEM = rf"(?:{_STRING}|\$true|\$false|\$_(?:\.\w+)?|\w[\w./-]*)"
 _PARAMETER = re.compile(rf" +-([A-Za-z]\w*)(?:[: ] *({_ITEM}(?:, *{_ITEM})*))?")
 _SECTION = re.compile(r"^ +(\w+) = Read-Section '([\w. ]+)' \{ (.+) \}$", re.MULTILINE)
-_FILTER = re.compile(rf"Where-Object (\w+) -match ({_STRING})")
+_FILTER = re.compile(rf"Where-Object (\w+) -(match|eq) ({_STRING})")
+_SEARCH = re.compile(rf"Select-String ({_STRING})")
+_STAGE = re.compile(rf"(?:{_STRING}|[^|])+")
 _EACH = re.compile(r"ForEach-Object \{ (.+) \}")
 
 
@@ -146,8 +148,8 @@ def not_recognised(name: str) -> Missing:
 def _value(token: str, item: Row) -> Any:
     if token[0] in _QUOTES:
         return re.sub(f"[{_QUOTES}]([{_QUOTES}])", r"\1", token[1:-1])
-    if token.startswith("$_."):
-        return item[token[3:]]
+    if token.startswith("$_"):
+        return item[token[3:]] if token[3:] else item
     return {"$true": True, "$false": False}.get(token, token)
 
 
@@ -156,6 +158,15 @@ Invoke = Callable[[str, Arguments], list[Row]]
 
 def is_report(script: str) -> bool:
     return _SECTION.search(script) is not None
+
+
+def only_reads(script: str) -> bool:
+    calls = (_EACH.sub(r"\1", stage) for stage in _stages(script))
+    return all(call.startswith(("Get-", "Where-Object ", "Out-String ", "Select-String ")) for call in calls)
+
+
+def _stages(script: str) -> list[str]:
+    return [stage.strip() for stage in _STAGE.findall(script)] or [""]
 
 
 def queries(script: str) -> list[str]:
@@ -171,7 +182,7 @@ def report(script: str, invoke: Invoke) -> str:
 
 def _section(fields: list[str], query: str, invoke: Invoke) -> Row:
     try:
-        found = _pipeline(query, invoke)
+        found = pipeline(query, invoke)
     except NotFound:
         found = []
     except Missing:
@@ -182,12 +193,22 @@ def _section(fields: list[str], query: str, invoke: Invoke) -> Row:
     return {"rows": [{path: value for path, value in row.items() if value is not None} for row in rows]}
 
 
-def _pipeline(query: str, invoke: Invoke) -> list[Row]:
-    first, *stages = query.split(" | ")
+def pipeline(query: str, invoke: Invoke) -> list[Row]:
+    first, *stages = _stages(query)
     rows = invoke(*bind(first))
     for stage in stages:
         if where := _FILTER.fullmatch(stage):
-            rows = [row for row in rows if re.search(_value(where[2], {}), row[where[1]], re.IGNORECASE)]
+            pattern = _value(where[3], {})
+            pattern = pattern if where[2] == "match" else f"^{re.escape(pattern)}$"
+            rows = [row for row in rows if re.search(pattern, str(row[where[1]]), re.IGNORECASE)]
+        elif stage == "Out-String -Stream":
+            rows = [
+                {"Line": f"{name:{max(map(len, row))}} : {value}"}
+                for row in rows
+                for name, value in row.items()
+            ]
+        elif search := _SEARCH.fullmatch(stage):
+            rows = [row for row in rows if re.search(_value(search[1], {}), row["Line"], re.IGNORECASE)]
         elif each := _EACH.fullmatch(stage):
             rows = [result for row in rows for result in invoke(*bind(each[1], row))]
         else:

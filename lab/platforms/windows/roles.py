@@ -9,7 +9,6 @@ from lab.platforms.windows.powershell import Arguments, Row, cmdlet, flag, numbe
 from lab.platforms.windows.server import Server
 
 HYPER_V, CLUSTERING, ATC = "Hyper-V", "Failover-Clustering", "NetworkATC"
-MULTIPATH = "Multipath-IO"
 
 
 def _vnics(host: Server, pattern: str) -> list[VirtualPort]:
@@ -123,13 +122,3 @@ def get_virtual_disks(host: Server, _: Arguments) -> list[Row]:
 def get_storage_jobs(host: Server, _: Arguments) -> list[Row]:
     jobs = host.cluster.jobs if host.cluster else {}
     return [{"Name": name, "JobState": state} for name, state in jobs.items()]
-
-
-@cmdlet("Get-MPIOSetting", feature=MULTIPATH)
-def get_mpio(host: Server, _: Arguments) -> list[Row]:
-    return [{"PathVerificationState": "Disabled", "PathVerificationPeriod": 30}]
-
-
-@cmdlet("Get-MSDSMSupportedHW", feature=MULTIPATH)
-def get_claims(host: Server, _: Arguments) -> list[Row]:
-    return [{"VendorId": vendor, "ProductId": product} for vendor, product in host.mpio_claims or ()]

@@ -4,18 +4,18 @@ from typing import Protocol
 
 from lab.platforms.windows.machine import Cluster, DcbStore, Machine, Nic
 from lab.traffic import PortCounters
+from lab.world import World
 
 
 class Server(Protocol):
     name: str
+    world: World
     machine: Machine
     cluster: Cluster | None
     # Network ATC's storage intents, each with its adapters.
     intents: dict[str, list[str]]
     # The names of services that are installed beside Windows's own.
     services: set[str]
-    # Vendor and product IDs, or None while MPIO is not installed.
-    mpio_claims: list[tuple[str, str]] | None
 
     def mac(self, port: str = "") -> str: ...
 

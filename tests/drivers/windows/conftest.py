@@ -5,10 +5,14 @@ import pytest
 from drivers.platforms.windows import DRIVER
 from drivers.platforms.windows.queries import READ_SCRIPT
 from lab.session import Account
+from lab.storage import ANYONE, Portal
 from lab.wire import Lossless, StoragePort
-from lossless.intent import Subnet
+from lossless.goals import Goal, WantedAttachment, WantedLogin
+from lossless.intent import Attachment, Subnet
 from lossless.presets import PRESETS
 from lossless.wanted import wanted_for
+
+TARGET_IQN = "iqn.2001-04.com.example:array"
 
 
 @pytest.fixture
@@ -57,3 +61,35 @@ def read_edited(replay):
         return DRIVER.read(replay(lambda *_, **__: json.dumps(document)))
 
     return read_edited
+
+
+@pytest.fixture
+def attached(add_host):
+    """A host with both initiators, and its goal: a path on each side to another that stands in for a target."""
+
+    def attached(protocol="iscsi"):
+        host, array = add_host(ready=True, initiators=("iscsi", "starwind")), add_host("array", ready=True)
+        portals, logins = [], []
+        for side, port in enumerate(("p1", "p2")):
+            address = f"10.0.{side}.100"
+            with array.arranging():
+                array.machine.nics[port].address = f"{address}/24"
+            portals.append(
+                Portal(port=port, address=address, protocols=(protocol,), name=TARGET_IQN, hosts={ANYONE: ()})
+            )
+            logins.append(
+                WantedLogin.model_construct(
+                    protocol=protocol,
+                    target="array",
+                    address=address,
+                    target_name=TARGET_IQN,
+                    port=port,
+                    source_address=host.machine.nics[port].address.partition("/")[0],
+                )
+            )
+        array.portals = lambda: portals
+        attachment = Attachment(host="h1", target="array", protocol=protocol, networks=("A", "B"))
+        wanted = WantedAttachment(attachment=attachment, initiator=None, logins=tuple(logins))
+        return host, Goal(attachments=(wanted,))
+
+    return attached

@@ -29,13 +29,27 @@ from lab.winrm_shell import Output
 
 pytestmark = pytest.mark.skipif(not shutil.which("pwsh"), reason="pwsh is not installed")
 
-# The reference data covers the networking modules. These are from PowerShell's and Storage's.
+# The reference data lacks these. Their parameters are from Microsoft's pages, and are text unless a type follows.
 OTHER_CMDLETS = {
     "Get-CimInstance": ["ClassName"],
     "Get-NetRoute": ["DestinationPrefix"],
     "Get-Service": [],
     "Get-StorageJob": [],
     "Get-VirtualDisk": [],
+    "Get-InitiatorPort": [],
+    "New-IscsiTargetPortal": ["TargetPortalAddress", "InitiatorPortalAddress"],
+    "Remove-IscsiTargetPortal": [
+        "TargetPortalAddress String[]",
+        "InitiatorPortalAddress",
+        "Confirm SwitchParameter",
+    ],
+    "Connect-IscsiTarget": [
+        *("NodeAddress", "TargetPortalAddress", "InitiatorPortalAddress"),
+        *("IsMultipathEnabled Boolean", "IsPersistent Boolean"),
+    ],
+    "Disconnect-IscsiTarget": ["NodeAddress String[]", "SessionIdentifier", "Confirm SwitchParameter"],
+    "Register-IscsiSession": ["SessionIdentifier String[]", "IsMultipathEnabled Boolean"],
+    "Unregister-IscsiSession": ["SessionIdentifier String[]"],
 }
 TYPES = re.compile(r"(String|S?Byte|U?Int\d\d|Boolean)(\[\])?")
 AWKWARD_NAMES = [
@@ -54,12 +68,13 @@ ANSWER = """
 function global:Invoke-Stub($Name, $Bound) {
   if ($Name -notlike 'Get-*') { return ConvertTo-Json -Compress -InputObject @($Name, [hashtable]$Bound) }
   $which = @('ClassName', 'InterfaceAlias', 'PolicyStore' | ForEach-Object { $Bound[$_] }) -join ''
+  $which += [string]$Bound['IscsiSession'].SessionIdentifier + $Bound['IscsiConnection'].ConnectionIdentifier
   $answer = $global:Answers."$Name $which"
   if ($answer.id) {
     $failure = [Exception]::new($answer.message)
     throw [Management.Automation.ErrorRecord]::new($failure, $answer.id, $answer.category, $null)
   }
-  $answer.rows
+  if ($Name -eq 'Get-MPIOSetting') { $answer.rows | Format-List } else { $answer.rows }
 }
 """
 
@@ -120,10 +135,8 @@ def default_set(sets):
 def reference(captures):
     cmdlets = json.loads((captures / "windows/cmdlet-parameters.json").read_text())["cmdlets"]
     for name, parameters in OTHER_CMDLETS.items():
-        cmdlets[name] = {
-            "parameters": {each: {"type": "String"} for each in parameters},
-            "syntax": [{"required": [], "optional": parameters}],
-        }
+        typed = {words[0]: {"type": words[1]} for words in (f"{each} String".split() for each in parameters)}
+        cmdlets[name] = {"parameters": typed, "syntax": [{"required": [], "optional": list(typed)}]}
     return cmdlets
 
 
@@ -164,16 +177,20 @@ def answers_of(host, script):
             answer = {"id": ids.get(type(error), "Failed"), "message": error.text, "category": category}
         which = "".join(arguments.get(each, "") for each in ("ClassName", "InterfaceAlias", "PolicyStore"))
         answers[f"{name} {which}"] = answer
+    for session in answers.get("Get-IscsiSession ", {}).get("rows", ()):
+        (connection,) = host.invoke("Get-IscsiConnection", {"IscsiSession": session})
+        answers[f"Get-IscsiConnection {session['SessionIdentifier']}"] = {"rows": [connection]}
+        answers[f"Get-IscsiSession {connection['ConnectionIdentifier']}"] = {"rows": [session]}
     return answers
 
 
+def load_answers(stubbed, host, script):
+    answers = literal(json.dumps(answers_of(host, script)))
+    assert stubbed.run(f"$global:Answers = ConvertFrom-Json {answers}").status == 0
+
+
 def assert_parity(stubbed, host, script):
-    assert (
-        stubbed.run(
-            f"$global:Answers = ConvertFrom-Json {literal(json.dumps(answers_of(host, script)))}"
-        ).status
-        == 0
-    )
+    load_answers(stubbed, host, script)
     real, simulated = stubbed.run(script), host.run_script(script, Account(host.username))
     assert json.loads(real.text) == json.loads(simulated[1])
 
@@ -209,7 +226,7 @@ def test_reads_and_polls_give_the_labs_answers(stubbed, add_host, connect, kind)
             ready=True, ports=("NIC [1]", "Carte réseau"), vnics={"smb1": "NIC [1]", "smb2": None}
         )
         host.scramble(random.Random(3))
-        host.cluster, host.mpio_claims = Cluster({"h1": "Up"}, jobs={"Repair": "Running"}), [("V", "P")]
+        host.cluster = Cluster({"h1": "Up"}, jobs={"Repair": "Running"})
         host.add_intent("storage")
     else:
         host = add_host(ports=("p1",), card="connectx3_pro", dcb_installed=False)
@@ -237,14 +254,48 @@ def planned_lines(add_host, connect, want):
     steps = [
         step for host, wanted in intents.items() for step in DRIVER.plan(connect(host).read(), wanted).steps
     ]
+    return both_ways(steps)
+
+
+@pytest.fixture
+def logged_in(attached, connect):
+    """A host with one lasting and one passing iSCSI login, and every line that makes or undoes them."""
+    host, goal = attached()
+    connection = connect(host)
+    steps = DRIVER.plan_storage(connection.read(), goal).steps
+    connection.apply(steps)
+    host.machine.lasting_logins.pop()
+    return host, both_ways(steps + DRIVER.plan_storage(connection.read(), goal).steps)
+
+
+def both_ways(steps):
     return sorted({line.text for step in steps for each in (step, step.inverse()) for line in each.script()})
 
 
-def test_every_kind_of_write_binds_in_powershell_as_it_does_in_the_lab(stubbed, planned_lines, reference):
-    assert {line.split()[0] for line in planned_lines} == {
+def test_logins_and_multipathing_give_the_labs_answers(stubbed, logged_in):
+    assert_parity(stubbed, logged_in[0], READ_SCRIPT)
+
+
+def as_the_lab_binds(line, host):
+    """The one write that a line makes, which is not carried out."""
+
+    def invoke(name, arguments):
+        return host.invoke(name, arguments) if name.startswith("Get-") else [(name, arguments)]
+
+    (call,) = powershell.pipeline(line, invoke)
+    return call
+
+
+def test_every_kind_of_write_binds_in_powershell_as_it_does_in_the_lab(
+    stubbed, planned_lines, logged_in, reference
+):
+    host, storage_lines = logged_in
+    load_answers(stubbed, host, READ_SCRIPT)
+    calls = {line: as_the_lab_binds(line, host) for line in planned_lines + storage_lines}
+    assert {name for name, _ in calls.values()} == {
         name for name in powershell.CMDLETS if not name.startswith("Get-")
     }
-    for line in planned_lines:
+    for line, call in calls.items():
         reply = stubbed.run(line)
         assert reply.status == 0, (line, reply.text)
         name, bound = json.loads(reply.text)
@@ -253,7 +304,7 @@ def test_every_kind_of_write_binds_in_powershell_as_it_does_in_the_lab(stubbed, 
         }
         if name == "Install-WindowsFeature":
             plain["Name"] = [plain["Name"]]
-        assert (name, plain) == powershell.bind(line)
+        assert (name, plain) == call
         # PowerShell would take a prefix, and the reference marks parameters that older releases lack.
         assert [
             each
@@ -303,6 +354,7 @@ $tokens.Text -match '^\\$(Is(Windows|Linux|CoreCLR)|PSStyle)$|`[eu]'
 $tree.FindAll({ $args[0].Background }, $true)
 $known = @{
   'ConvertTo-Json' = 'InputObject', 'Depth', 'Compress'; 'Where-Object' = 'match'; 'ForEach-Object' = ''
+  'Out-String' = 'Stream'; 'Select-String' = ''
 }
 foreach ($call in $tree.FindAll({ $args[0] -is [Management.Automation.Language.CommandAst] }, $true)) {
   $name = [string]$call.GetCommandName()

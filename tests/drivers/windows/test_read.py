@@ -205,17 +205,6 @@ def test_storage_health_that_cannot_be_read_is_unknown(add_host, connect, cmdlet
     assert [problem.split()[0].rstrip(":") for problem in state.problems] == [cmdlet]
 
 
-def test_mpio_and_the_starwind_initiator_are_detected(add_host, connect):
-    host = add_host()
-    host.services, host.mpio_claims = {"StarNVMeoF"}, [("NVMe    ", "Array           ")]
-    assert connect(host).read().native["initiators"] == {
-        "mpio_installed": True,
-        "mpio_path_verification": "Disabled",
-        "mpio_claims": ["NVMe Array"],
-        "starwind_nvme_of": True,
-    }
-
-
 def test_an_account_that_may_not_read_adapters_lacks_permission(add_host, connect):
     host = add_host()
     host.broken["Get-NetAdapter"] = Rejected("Zugriff verweigert", 5)
