@@ -21,6 +21,7 @@ lint: .venv/installed
 
 docs: .venv/installed
 	$(BIN)/python -m tests.platform_docs
+	$(BIN)/python -m lossless.checks.manual > docs/checks.md
 
 # Needs uv.
 lock:

@@ -11,6 +11,7 @@ from filelock import FileLock
 
 KEYS_FILE = "keys.json"
 DATABASE_FILE = "dropless.sqlite3"
+PREPARING_LOCK = "preparing.lock"
 
 
 def default_data_dir() -> Path:

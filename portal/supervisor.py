@@ -12,6 +12,9 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 import click
+from filelock import FileLock
+
+from portal import installation
 
 DROPLESS = [sys.executable, "-m", "portal"]
 # Lets the children import this very code, wherever they are started from.
@@ -20,8 +23,13 @@ _ENVIRONMENT = {"PYTHONPATH": str(Path(__file__).resolve().parent.parent), "MALL
 port_option = click.option("--port", type=click.IntRange(0, 65_535), default=8000, show_default=True)
 
 
-def run(host: str, port: int, *, prepare: Callable[[], None], ready: Callable[[str], None]) -> None:
-    """Serve until told to stop. `ready` gets the portal's address once it answers."""
+def run(
+    host: str, port: int, *, prepare: Callable[[], None], ready: Callable[[str], None], demo: bool = False
+) -> None:
+    """Serve until told to stop. `ready` gets the portal's address once it answers.
+
+    Outside the demo the worker has a process of its own, so that no request can take a change down.
+    """
     os.environ.update(_ENVIRONMENT)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -32,13 +40,15 @@ def run(host: str, port: int, *, prepare: Callable[[], None], ready: Callable[[s
         raise click.ClickException(f"Cannot listen on {host}:{port}: {error.strerror}.") from None
     with listener, ExitStack() as running:
         try:
-            prepare()
-            web = _start(running, _web_command(listener), listener.fileno())
+            with FileLock(installation.default_data_dir() / installation.PREPARING_LOCK):
+                application = "portal.demo_wsgi" if demo else "portal.wsgi"
+                web = _start(running, _web_command(listener, application), listener.fileno())
+                prepare()
             worker_command = [*DROPLESS, "worker", "--parent", str(os.getpid())]
-            worker = _start(running, worker_command)
+            worker = None if demo else _start(running, worker_command)
             ready(_wait_until_answering(web, host, listener.getsockname()[1]))
             while web.poll() is None:
-                if worker.poll() is not None:
+                if worker and worker.poll() is not None:
                     click.echo("The worker stopped. Starting another.", err=True)
                     worker = _start(running, worker_command)
                 time.sleep(1)
@@ -55,9 +65,15 @@ def run_step(*arguments: str, stdin: str = "") -> str:
     return step.stdout
 
 
-def _web_command(listener: socket.socket) -> list[str]:
-    options = ["--threads=8", "--graceful-timeout=3", "--log-level=warning", "--no-control-socket"]
-    return [sys.executable, "-m", "gunicorn", f"--bind=fd://{listener.fileno()}", *options, "portal.wsgi"]
+def _web_command(listener: socket.socket, application: str) -> list[str]:
+    options = [
+        "--threads=8",
+        "--timeout=120",
+        "--graceful-timeout=3",
+        "--log-level=warning",
+        "--no-control-socket",
+    ]
+    return [sys.executable, "-m", "gunicorn", f"--bind=fd://{listener.fileno()}", *options, application]
 
 
 def _start(running: ExitStack, command: list[str], *descriptors: int) -> subprocess.Popen[bytes]:

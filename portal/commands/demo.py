@@ -54,4 +54,4 @@ def command(data_dir: Path, port: int) -> None:
                 click.echo(f"  {name:<9} {password}")
             click.echo(f"API tokens are in {data_dir / SIGN_INS_FILE}. Stop with Ctrl-C.")
 
-        supervisor.run("127.0.0.1", port, prepare=prepare, ready=ready)
+        supervisor.run("127.0.0.1", port, prepare=prepare, ready=ready, demo=True)

@@ -2,7 +2,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.utils import timezone
-from drf_spectacular.utils import extend_schema_field
+from drf_spectacular.utils import extend_schema_field, extend_schema_serializer
 from rest_framework import serializers
 
 from core.api.base import RowSerializer, VisibleRelation, document_field
@@ -17,6 +17,7 @@ _COUNTERS = {name for counter in Counter for name in (counter, *map(counter.on, 
 _NOTE = "Why some of the reading is a gap: baseline, missed, reboot, reset or impossible."
 
 
+@extend_schema_serializer(component_name="FindingRow")
 class FindingSerializer(RowSerializer):
     device_name = serializers.CharField(source="device.name", read_only=True)
     title = serializers.CharField(source="definition.title", read_only=True)

@@ -22,14 +22,14 @@ def sixty(site):
 
 
 class Site:
-    def __init__(self, lab, built, *, profile=None, soak_seconds=10, name="fabric"):
+    def __init__(self, lab, built, *, devices=None, profile=None, soak_seconds=10, name="fabric"):
         self.lab, self.built = lab, built
         self.fabric = Fabric.objects.create(name=name, changes_enabled=True, soak_seconds=soak_seconds)
         self.people = {
             role: support.person(f"{name}-{role}", role, self.fabric) for role in ("operator", "approver")
         }
         self.operator, self.approver = (support.api_for(actor) for actor in self.people.values())
-        self.devices = support.enrol(self.fabric, built.devices)
+        self.devices = support.enrol(self.fabric, devices or built.devices)
         design = {"fabric": self.fabric, "preset": "s2d", "classes": HALF, "mtu": built.mtu} | (profile or {})
         self.profile = designs.save_profile(self.people["operator"], Profile(), design)
         for side in built.sides:
