@@ -71,6 +71,7 @@ class Fabric:
         self.links = []
         self.subnets = {}
         self.members = {}
+        self.attachments = []
         self.counters = {}
         self.unreadable = {}
         self.read_only = ()
@@ -161,7 +162,7 @@ class Fabric:
         )
         polled = self.devices if self.counters else ()
         return Snapshot(
-            intent=Intent(profiles=(self.profile,), networks=networks),
+            intent=Intent(profiles=(self.profile,), networks=networks, attachments=self.attachments),
             states={
                 name: state.replace(ports=tuple(self.ports[name].values()))
                 for name, state in self.devices.items()

@@ -7,6 +7,7 @@ mirror a lab host. The NIC tools are stubs that call that host's model.
 import marshal
 import os
 import random
+import re
 import shutil
 import socketserver
 import subprocess
@@ -24,6 +25,8 @@ import pytest
 from drivers.access import Access
 from drivers.detection import detect
 from drivers.platforms.linux import DRIVER
+from lossless.state import Address
+from tests.drivers.attaching import PORTALS, goal_for, host_and_target
 
 SSHD = shutil.which("sshd", path="/usr/sbin:/usr/local/sbin")
 MIRRORED = ("/sys/", "/etc/", "/run/")
@@ -53,6 +56,12 @@ class Mirror:
         result = self.host.machine().programs[name](list(args))
         self.show()
         return tuple(result)
+
+    def send(self, channel, lines):
+        for line in lines:
+            DRIVER.send(channel, line)
+            self.take()
+            self.show()
 
     def take(self):
         """Give the model what the shell wrote or removed."""
@@ -166,18 +175,13 @@ def test_a_real_shell_and_the_labs_agree_through_a_change_a_reboot_and_an_undo(
     python, start = connect(host), (host.running(), dict(host.setup.files))
     mirror, channel = behind_sshd(host)
 
-    def send(lines):
-        for line in lines:
-            DRIVER.send(channel, line)
-            mirror.take()
-            mirror.show()
-
+    send = partial(mirror.send, channel)
     state = DRIVER.read(channel)
     assert DRIVER.recognises(channel)
     assert (state, state.problems) == (python.read(), ())
     assert DRIVER.poll(channel, state).ports == DRIVER.poll(python.channel, state).ports != {}
 
-    wanted = {"ens1f0np0": want(preset, 101)}
+    wanted = {"ens1f0np0": want(preset, 101).replace(addresses=(Address(cidr="192.0.2.5/24", vlan=101),))}
     steps = DRIVER.plan(state, wanted).steps
     send(line.text for step in steps for line in step.script())
     changed, after = host.running(), DRIVER.read(channel)
@@ -193,6 +197,40 @@ def test_a_real_shell_and_the_labs_agree_through_a_change_a_reboot_and_an_undo(
 
     send(line.text for step in reversed(steps) for line in step.inverse().script())
     assert (host.running(), host.setup.files) == start
+
+
+@pytest.mark.parametrize(
+    ("protocol", "named"),
+    [
+        ("nvme_rdma", False),
+        ("iser", False),
+        pytest.param("nvme_tcp", True, marks=pytest.mark.full),
+        pytest.param("iscsi", True, marks=pytest.mark.full),
+    ],
+)
+def test_a_real_shell_connects_each_path_again_at_boot_and_undoes_one_at_a_time(
+    lab, connect, behind_sshd, protocol, named
+):
+    _, host, _ = host_and_target(lab)
+    python, goal = connect(host), goal_for(host, protocol, named=named)
+    start = python.read()
+    mirror, channel = behind_sshd(host)
+    connecting, saving = DRIVER.plan_goal(start, goal).steps
+    mirror.send(channel, (line.text for step in (connecting, saving) for line in step.script()))
+    after = DRIVER.read(channel)
+    assert (after, DRIVER.plan_goal(after, goal).steps, lab.live_paths(host)) == (python.read(), (), PORTALS)
+
+    lab.world.storage.restart(host.name)
+    mirror.show()
+    units = (text for path, text in host.setup.files.items() if path.endswith(".service"))
+    mirror.send(channel, [re.search("ExecStart=(.*)", unit)[1] for unit in units])
+    assert python.read() == after
+
+    undo = [line.text for line in connecting.inverse().script()]
+    mirror.send(channel, undo[:1])
+    assert lab.live_paths(host) == PORTALS[:1]
+    mirror.send(channel, [*undo[1:], *(line.text for line in saving.inverse().script())])
+    assert python.read() == start
 
 
 def test_a_real_shell_is_detected_in_one_login(lab, behind_sshd, monkeypatch):

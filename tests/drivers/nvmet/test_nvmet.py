@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 
 import pytest
@@ -54,9 +53,7 @@ def test_the_commands_for_the_operator_run_in_a_real_shell(lab, connect, tmp_pat
     commands = step.instructions.partition("run: ")[2].replace(NVMET, str(tmp_path))
     subprocess.run(["sh", "-c", stubs + commands], check=True)
     links = {
-        str(path.relative_to(tmp_path)): os.path.exists(path)
-        for path in tmp_path.rglob("*")
-        if path.is_symlink()
+        str(path.relative_to(tmp_path)): path.exists() for path in tmp_path.rglob("*") if path.is_symlink()
     }
     assert links == {
         f"subsystems/{SUBSYSTEM}/allowed_hosts/{host.initiator.nqn}": True,
