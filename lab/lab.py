@@ -205,6 +205,8 @@ class Lab:
             device.reboot()
             with device.arranging():
                 self.world.network.powered_off.remove(device.name)
+                # Only now can a host make its logins.
+                device.boot()
         self._wait(self._sockets[device.name].listen())
 
     def _flag(self, flagged: set[PortId], device: LabDevice, port: str, on: bool) -> None:

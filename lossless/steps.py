@@ -106,6 +106,11 @@ class Step(Value):
     def by_hand(self) -> bool:
         return self.kind in ("manual", "reboot") or self.offline
 
+    @property
+    def logs_out(self) -> bool:
+        effect = self.storage_effect
+        return effect is not None and len(effect.after.logins or ()) < len(effect.before.logins or ())
+
     def script(self, edits: Iterable[int] | None = None) -> list[Line]:
         """The lines to send for the given edits, or for all of them."""
         lines = [Line(text) for text in self.opening]

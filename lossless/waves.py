@@ -127,7 +127,7 @@ class _Arranger:
                 else 2
             )
 
-        leaving = {each.device for each in self.storage if _logs_out(each.step)}
+        leaving = {each.device for each in self.storage if each.step.logs_out}
         ordered = sorted(self.storage, key=rank)
         return [list(run) for _, run in groupby(ordered, lambda each: (each.device, each.step.by_hand))]
 
@@ -227,11 +227,6 @@ def _without(steps: list[DeviceStep], taken: Iterable[DeviceStep]) -> list[Devic
 def _depends(step: Step, earlier: Step) -> bool:
     """A step that names no port, such as installing a feature, is taken to concern them all."""
     return not step.ports or not earlier.ports or not set(step.ports).isdisjoint(earlier.ports)
-
-
-def _logs_out(step: Step) -> bool:
-    effect = step.storage_effect
-    return effect is not None and len(effect.after.logins or ()) < len(effect.before.logins or ())
 
 
 def _narrows(step: Step) -> bool:

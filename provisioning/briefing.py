@@ -97,6 +97,10 @@ def _acknowledgements(
             {end for wave in waves for end in wave.exposure.outages},
             "{} will lose storage for a moment: the design has no other path.",
         ),
+        "logs_out": (
+            {each.device for each in steps if each.step.logs_out},
+            "{} will be logged out of storage. Stop using those volumes first.",
+        ),
         "unknown_neighbour": (
             {str(port) for wave in waves for port in wave.exposure.blind},
             "No cable is known on {}, so whatever is there may lose its last path.",

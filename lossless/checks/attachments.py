@@ -9,7 +9,7 @@ from lossless.goals import WantedAttachment, WantedLogin, wanted_attachments
 from lossless.storage import ANY_INITIATOR, PROTOCOL_LABELS, Login, Storage
 from lossless.values import PortRef
 
-# With these, a finding at either end of a cable already says why no login crosses it.
+# With these, a finding on the host's or the target's port already says why no login crosses it.
 _BLOCKING = ("address", "transport")
 
 
@@ -95,8 +95,12 @@ def _is_explained(run: Evaluation, host: str, login: WantedLogin, target: Storag
             return True
         if any(run.has_finding(code, end) for code in _BLOCKING):
             return True
-        if any(each.network.name == login.network and each in run.broken for each in run.networks_of[end]):
-            return True
+        hops = [topology.logical(topology.far_end[wire]) for wire in wires if wire in topology.far_end]
+        for routes in (each for each in run.networks_of[end] if each.network.name == login.network):
+            if routes in run.broken or any(
+                run.has_finding("mtu", hop) and routes.oversized_at(hop) for hop in hops
+            ):
+                return True
     return False
 
 

@@ -160,7 +160,7 @@ def without_dcbx(fabric):
     ("damage", "expected"),
     [
         (lambda f: f.leave("A", "t1 c1a", "sw-a e21"), "critical target_left_out t1 c1a"),
-        (lambda f: f.set("t1 c1a", tagged_vlans=()), "critical untagged t1 c1a"),
+        (lambda f: f.set("t1 c1a", tagged_vlans=()), "critical vlan t1 c1a"),
         (lambda f: f.set("t1 c1a", rdma_priority=0), "critical marking t1 c1a"),
         (without_dcbx, "critical dcbx t1 c1a"),
     ],

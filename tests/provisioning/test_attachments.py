@@ -2,6 +2,7 @@
 
 import pytest
 
+from lab.network import RECOVERY_SECONDS
 from lab.platforms.nvmet.target import SUBSYSTEM
 from tests.drivers.attaching import PORTALS, host_and_target
 from tests.provisioning.site import sixty
@@ -53,7 +54,7 @@ def test_too_many_queues_is_explained_and_leaves_nothing_behind(lab, ready):
     assert site.run(**attaching(site, io_queues=8))["status"] == "applied"
 
 
-def test_the_operator_admits_the_host_and_a_revert_logs_it_out(lab, ready):
+def test_the_operator_admits_the_host_and_a_revert_logs_it_out(lab, clock, ready):
     site, host, target = ready
     target.subsystems[SUBSYSTEM].allowed_hosts.clear()
     waiting = site.run(**attaching(site, volumes=[SUBSYSTEM]))
@@ -63,13 +64,18 @@ def test_the_operator_admits_the_host_and_a_revert_logs_it_out(lab, ready):
     assert done["status"] == "applied", done["message"]
     for device in site.built.devices:
         device.reboot()
+    clock.advance(RECOVERY_SECONDS)
     assert (codes(site), lab.live_paths(host)) == ([], PORTALS)
 
-    back = site.do(site.do(site.do(done, "revert"), "approve"), "apply")
+    back = site.do(site.do(done, "revert"), "approve")
+    assert site.post(back, "apply").status_code == 400
+    back = site.do(back, "apply", acknowledge=["logs_out"])
     assert (back["status"], lab.live_paths(host)) == ("waiting", [])
 
 
-@pytest.mark.parametrize("fault", ["reject", "ignore", "drop"])
+@pytest.mark.parametrize(
+    "fault", ["drop", *(pytest.param(each, marks=pytest.mark.full) for each in ("reject", "ignore"))]
+)
 def test_a_fault_on_the_second_path_ends_with_all_paths_or_none(lab, ready, fault):
     site, host, _ = ready
     change = site.approved(**attaching(site))

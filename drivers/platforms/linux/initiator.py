@@ -50,6 +50,8 @@ class Initiator(BaseModel):
     multipath_tools: bool = False
     # open-iscsi's records, as the protocol of each address.
     nodes: dict[str, StorageProtocol] = {}
+    # The addresses that it logs in to at boot.
+    automatic: list[str] = []
     cvpaths: stornext.Cvpaths | None = None
 
 
@@ -72,6 +74,8 @@ def read(sections: Sections, sysfs: Mapping[str, str], host: Host, saved: Saved)
     iqn = named[1] if named else ""
     reasons = {each: _obstacle(sections, host, each, nqn if is_nvme(each) else iqn) for each in MODULES}
     nodes, cvpaths = _nodes(sections["nodes"].text), stornext.read(sections)
+    starts = sections["systemctl is-enabled iscsi.service"].status == 0
+    automatic = [path for path, at_boot in sorted(nodes.items()) if at_boot and starts]
     controllers = list(_controllers(files))
     logins = _logins(sections, files, controllers)
     storage = Storage(
@@ -86,7 +90,7 @@ def read(sections: Sections, sysfs: Mapping[str, str], host: Host, saved: Saved)
                 protocol=path[0],
                 address=path[1],
                 live=all(live),
-                survives_reboot=_survives(sections, saved, nodes, path),
+                survives_reboot=_survives(sections, saved, automatic, path),
             )
             for path, live in sorted(logins.items())
         ),
@@ -96,6 +100,7 @@ def read(sections: Sections, sysfs: Mapping[str, str], host: Host, saved: Saved)
         native_multipath=files.get(_NATIVE_MULTIPATH) == "Y",
         multipath_tools=sections["multipath -h"].status != NOT_INSTALLED,
         nodes={address: protocol for protocol, address in nodes},
+        automatic=[address for _, address in automatic],
         cvpaths=cvpaths,
     )
 
@@ -171,14 +176,14 @@ def _nodes(text: str) -> dict[Path, bool]:
     }
 
 
-def _survives(sections: Sections, saved: Saved, nodes: Mapping[Path, bool], path: Path) -> bool | None:
+def _survives(sections: Sections, saved: Saved, automatic: list[Path], path: Path) -> bool | None:
     if restores(saved, *path):
         return True
     files = saved.logins.get(login_boot.name_of(*path))
     if files and files.foreign:
         return None
     if not is_nvme(path[0]):
-        return nodes.get(path, False) and sections["systemctl is-enabled iscsi.service"].status == 0
+        return path in automatic
     # What `nvme connect-all` would bring back depends on the target's answer at the time.
     return None if sections["nvme-at-boot"].text.strip() else False
 

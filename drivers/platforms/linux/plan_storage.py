@@ -111,7 +111,8 @@ class _Planner:
                 protocol=login.protocol,
                 address=login.address,
                 live=True,
-                survives_reboot=initiator.restores(self._saved, login.protocol, login.address),
+                survives_reboot=initiator.restores(self._saved, login.protocol, login.address)
+                or (not is_nvme(login.protocol) and login.address in self._own.automatic),
             )
             for login in missing
         ]

@@ -7,7 +7,7 @@ from lab.platforms.nvmet.target import SUBSYSTEM, Subsystem
 from lab.storage import Login
 from lossless import readback
 from lossless.storage import PROTOCOL_LABELS
-from tests.drivers.attaching import PORTALS, goal_for, host_and_target
+from tests.drivers.attaching import IQN, PORTALS, goal_for, host_and_target
 
 CVPATHS = "/usr/cvfs/config/cvpaths"
 NVME_LINES = (
@@ -50,6 +50,15 @@ def test_paths_connect_as_predicted_return_after_a_reboot_and_are_undone(lab, co
     assert host.initiator.policies == ({SUBSYSTEM: "round-robin"} if "nvme" in protocol else {})
     connection.undo(steps)
     assert connection.read() == start
+
+
+def test_paths_return_after_a_power_cut(lab, connect):
+    _, host, _ = host_and_target(lab)
+    connection = connect(host)
+    connection.apply(planned(connection, goal_for(host)).steps)
+    lab.kill(host, power_off=True)
+    lab.revive(host)
+    assert [each.live for each in connect(host).read().storage.logins] == [True, True]
 
 
 def test_discovery_connects_every_subsystem_that_admits_the_host(lab, connect):
@@ -173,3 +182,16 @@ def test_sessions_that_cannot_be_read_are_unknown_and_refuse_a_plan(lab, with_se
 def test_real_iscsi_sessions_are_read(captures):
     text = (captures / "linux/iscsiadm-tcp.txt").read_text()
     assert parse_sessions(text) == {1: ("iscsi", "10.72.32.45"), 2: ("iscsi", "10.72.32.45")}
+
+
+def test_a_session_that_open_iscsi_starts_at_boot_is_only_logged_in_again(lab, connect):
+    _, host, _ = host_and_target(lab)
+    host.setup.files["/etc/systemd/system/iscsi.service"] = ""
+    host.setup.enabled_units.add("iscsi.service")
+    connection, goal = connect(host), goal_for(host, "iser")
+    for address in PORTALS:
+        node = f"iscsiadm -m node -T {IQN} -p {address}:3260 -I iser"
+        DRIVER.send(connection.channel, f"{node} -o new && {node} -o update -n node.startup -v automatic")
+    (step,) = planned(connection, goal).steps
+    connection.run(step)
+    assert (len(step.edits), connection.read().storage) == (2, step.storage_effect.after)
