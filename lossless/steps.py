@@ -28,7 +28,8 @@ class Evidence(StrEnum):
 class Edit(Value):
     """The smallest thing that can be undone by itself: as a rule, one line.
 
-    Edits are undone newest first, so each undo meets the device just as its edit left it.
+    Edits are undone newest first, so each undo meets the device just as its edit left it. Where
+    lines take effect only at a commit, a whole step is one edit, or a resume would skip those that were lost.
     """
 
     do: tuple[str, ...]
