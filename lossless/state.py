@@ -117,6 +117,8 @@ class Port(Value):
     carries_management: bool = False
     # Whatever else writes this port's DCB settings, such as "Network ATC" or "lldpad".
     owner: str | None = None
+    # The kind of DCBX that the port has settled on: the standard one, or its forerunner.
+    dcbx_version: Literal["ieee", "cee"] | None = None
     addresses: tuple[Address, ...] = ()
     neighbours: tuple[Neighbour, ...] = ()
     # A port without link reports what it will run once it has one.
@@ -141,6 +143,16 @@ class StorageHealth(Value):
     detail: str = ""
 
 
+class RdmaCluster(Value):
+    """Cluster software that uses RDMA only while every node has IEEE DCBX and PFC on one priority."""
+
+    product: str
+    id: str
+    priority: Priority
+    # The ports of this node that carry its traffic.
+    ports: tuple[str, ...]
+
+
 class State(Value):
     platform: str
     role: Role
@@ -162,6 +174,7 @@ class State(Value):
     reboot_pending: bool = False
     storage_health: Reading[StorageHealth] = None
     storage: Storage | None = None
+    rdma_cluster: RdmaCluster | None = None
     # Output that could not be understood, each message naming its command.
     problems: tuple[str, ...] = ()
     # The device's own objects (policy names and the like) that its planner edits and restores.
