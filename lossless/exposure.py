@@ -126,7 +126,7 @@ class Prover:
 
     def exposure(self, stages: Stages) -> Exposure:
         steps = [each for stage in stages for each in stage]
-        disturbed = disturbed_ports(steps)
+        disturbed = disturbed_ports(each for each in steps if not self._only_mends(each))
         if not disturbed and not any(each.changed_settings & PATH_SETTINGS for each in steps):
             return Exposure()
         lost = self._lost_peers(stages, disturbed)
@@ -150,6 +150,22 @@ class Prover:
         refusals += self._unproven(disturbed, excused=outages | lost.keys())
         refusals += self._last_logins(disturbed, excused=outages | lost.keys())
         return Exposure(frozenset(outages), self._blind(disturbed), tuple(refusals))
+
+    def _only_mends(self, each: DeviceStep) -> bool:
+        """Whether a step pins a vNIC away from ports that drop its VLAN: it either stays put or had no path."""
+        topology = self._topology
+
+        def drops(vnic: PortRef, port: str) -> bool:
+            far = topology.far_end.get(PortRef(vnic.device, port))
+            sent = known(topology.settings(vnic).tagged_vlans)
+            carried = known(topology.settings(far).tagged_vlans) if far else None
+            return bool(sent) and carried is not None and set(carried).isdisjoint(sent or ())
+
+        return bool(each.step.pin_effects) and all(
+            set(pin.after) < set(pin.before)
+            and all(drops(PortRef(each.device, pin.port), port) for port in {*pin.before} - {*pin.after})
+            for pin in each.step.pin_effects
+        )
 
     def takes_a_path_of(self, end: str, disturbed: Set[PortRef]) -> bool:
         """Whether the disturbed ports include any on which this end's traffic works now."""

@@ -7,6 +7,8 @@ from ipaddress import ip_interface
 from pydantic import Field
 
 from lossless.intent import Attachment, Cluster, Intent
+from lossless.pinning import wanted_pins
+from lossless.snapshot import Link, Snapshot
 from lossless.state import State
 from lossless.storage import StorageProtocol, is_nvme
 from lossless.values import PortRef, Value
@@ -47,8 +49,14 @@ class Goal(Value):
     name: str = ""
 
 
-def goals_by_device(intent: Intent, states: Mapping[str, State]) -> dict[str, Goal]:
+def goals_by_device(
+    intent: Intent, states: Mapping[str, State], links: tuple[Link, ...] = ()
+) -> dict[str, Goal]:
     ports = wanted_by_device(intent, states)
+    for (device, vnic), port in wanted_pins(
+        Snapshot(intent=intent, states=dict(states), links=links)
+    ).items():
+        ports[device][vnic] = ports[device][vnic].replace(pinned_to=port)
     attachments = defaultdict(list)
     for each in wanted_attachments(intent, states):
         attachments[each.attachment.host].append(each)

@@ -17,7 +17,8 @@ class Move(NamedTuple):
 # By port and setting. A fact about the device's storage has no port, and its label for a setting.
 Moves = Mapping[tuple[str, str], Move]
 
-_ADDRESSES = "addresses"
+_ADDRESSES, _MEMBERS = "addresses", "members"
+_LABELS = {_ADDRESSES: "Addresses", _MEMBERS: "Physical ports", **SETTING_LABELS}
 _ABSENT = "absent"
 
 
@@ -30,6 +31,10 @@ def moves_of(step: Step) -> Moves:
     moves |= {
         (each.port, _ADDRESSES): Move(_listed(each.before), _listed(each.after))
         for each in step.address_effects
+    }
+    moves |= {
+        (each.port, _MEMBERS): Move(", ".join(each.before), ", ".join(each.after))
+        for each in step.pin_effects
     }
     if step.storage_effect:
         old, new = step.storage_effect.before.facts(), step.storage_effect.after.facts()
@@ -48,7 +53,7 @@ def net_moves(steps: Iterable[Step]) -> Moves:
 
 
 def label_of(setting: str) -> str:
-    return "Addresses" if setting == _ADDRESSES else SETTING_LABELS.get(setting, setting)
+    return _LABELS.get(setting, setting)
 
 
 def _listed(addresses: Iterable[Address]) -> str:
@@ -67,7 +72,9 @@ def _read(state: State, moves: Moves) -> Iterator[tuple[str, str, Move, _Views]]
     ports, facts = state.port_by_name, state.storage.facts() if state.storage else None
     for (name, setting), move in moves.items():
         port = ports.get(name)
-        if port and setting != _ADDRESSES:
+        if port and setting == _MEMBERS:
+            views = _Views(", ".join(port.members), ", ".join(port.members))
+        elif port and setting != _ADDRESSES:
             views = _Views(
                 *(getattr(view, setting) for view in (port.in_force, port.as_configured, port.after_reboot))
             )

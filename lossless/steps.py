@@ -56,6 +56,14 @@ class AddressEffect(Value):
     after: tuple[Address, ...]
 
 
+class PinEffect(Value):
+    """The physical ports that a vNIC may use, before and after."""
+
+    port: str
+    before: tuple[str, ...]
+    after: tuple[str, ...]
+
+
 class StorageEffect(Value):
     """All of a device's storage, before and after. Only the facts that differ are read back."""
 
@@ -93,7 +101,13 @@ class Step(Value):
     ports: tuple[str, ...] = ()
     effects: tuple[Effect, ...] = ()
     address_effects: tuple[AddressEffect, ...] = ()
+    pin_effects: tuple[PinEffect, ...] = ()
     storage_effect: StorageEffect | None = None
+    # The host names of all the devices that its commands change, if they change more than this one.
+    # Each of them plans the step under the same title, and only one is sent the commands.
+    spans: tuple[str, ...] = ()
+    # How long the device may take over it after accepting its commands.
+    settle_seconds: int = 0
     # Runs once every network is in place, targets before hosts: registering, connecting, clustering.
     after_networks: bool = False
     evidence: Evidence = Evidence.DOCUMENTATION
@@ -134,11 +148,12 @@ class Step(Value):
             edits=tuple(edit.replace(do=edit.undo, undo=edit.do) for edit in self.edits[:edit_count][::-1]),
             effects=tuple(map(_backwards, self.effects)),
             address_effects=tuple(map(_backwards, self.address_effects)),
+            pin_effects=tuple(map(_backwards, self.pin_effects)),
             storage_effect=self.storage_effect and _backwards(self.storage_effect),
         )
 
 
-AnyEffect = TypeVar("AnyEffect", Effect, AddressEffect, StorageEffect)
+AnyEffect = TypeVar("AnyEffect", Effect, AddressEffect, PinEffect, StorageEffect)
 
 
 def _backwards(effect: AnyEffect) -> AnyEffect:
@@ -203,6 +218,9 @@ def predict(state: State, steps: Sequence[Step]) -> State:
         for moved in step.address_effects:
             if moved.port in ports:
                 ports[moved.port] = ports[moved.port].replace(addresses=moved.after)
+        for pinned in step.pin_effects:
+            if pinned.port in ports:
+                ports[pinned.port] = ports[pinned.port].replace(members=pinned.after)
         if step.storage_effect:
             state = state.replace(storage=step.storage_effect.after)
         if step.kind == "save":

@@ -43,6 +43,8 @@ class Wanted(Value):
     cluster_priority: int | None = None
     # Addresses that a host or target port must have. It keeps its others, unless they share a subnet.
     addresses: tuple[Address, ...] = ()
+    # The physical port for a vNIC that has not been pinned to one.
+    pinned_to: str | None = None
 
 
 def wanted_by_device(intent: Intent, states: Mapping[str, State]) -> dict[str, dict[str, Wanted]]:

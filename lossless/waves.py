@@ -141,6 +141,8 @@ class _Arranger:
     def _group(self, each: DeviceStep) -> _Group:
         if each.step.by_hand:
             return _Group("manual", each.device)
+        if each.step.spans:
+            return _Group("node", each.step.title)
         sides = self.sides[each]
         return _Group("side", *sides) if len(sides) == 1 else _Group("node", each.device)
 
@@ -167,7 +169,7 @@ class _Arranger:
             for group in groups:
                 for device in dict.fromkeys(each.device for each in ready[group]):
                     part = [each for each in ready[group] if each.device == device][:limit]
-                    if len(part) < len(ready[group]):
+                    if len(part) < len(ready[group]) and not part[0].step.spans:
                         yield group, part
 
     def _wave(self, group: _Group, steps: list[DeviceStep], prover: Prover) -> Wave:
@@ -209,7 +211,7 @@ class _Arranger:
         stages, first_of_release = [], dict.fromkeys(self.proven, "")
         for together in phases:
             new = set()
-            for each in (each for each in together if not each.step.by_hand):
+            for each in (each for each in together if not (each.step.by_hand or each.step.spans)):
                 release = release_of(self.snapshot, each.device)
                 if release not in first_of_release:
                     first_of_release[release] = each.device

@@ -11,7 +11,7 @@ from lossless import exposure, waves
 from lossless.goals import Goal, goals_by_device
 from lossless.snapshot import Snapshot
 from lossless.steps import DevicePlan, Step
-from provisioning import lifecycle, models, reverting, scopes
+from provisioning import lifecycle, models, reverting, scopes, sharing
 from provisioning.briefing import Part, brief
 from provisioning.fleet import Fleet
 from provisioning.models import Change, ProvenRelease, Status, Target
@@ -37,7 +37,7 @@ def plan(change: Change) -> None:
             )
             return
         snapshot = fleet.read(fleet.around(names, both)).replace(intent=current)
-    goals = goals_by_device(proposed, snapshot.states)
+    goals = goals_by_device(proposed, snapshot.states, snapshot.links)
     parts = {}
     for name in sorted(names):
         goal = goals.get(name, Goal())
@@ -52,6 +52,7 @@ def plan(change: Change) -> None:
         )
         goal = goal.replace(ports=own, attachments=attachments)
         parts[name] = _part(fleet, name, Part(goal, DevicePlan(), missing=missing), originals.get(name))
+    parts = sharing.sent_once(parts, snapshot.states)
     steps = {name: part.plan.steps for name, part in parts.items() if part.plan.steps}
     proven = set(ProvenRelease.objects.values_list("platform", "version"))
     arranged = waves.arrange(snapshot, proposed, steps, proven)

@@ -100,6 +100,7 @@ def _check_pinned(run: Evaluation, vnic: PortRef, wires: list[PortRef]) -> None:
         expected="one physical port",
         actual=listed(wire.port for wire in wires),
         fix="Map each storage vNIC to the physical port that is cabled to its side.",
+        fix_ports=[vnic],
     )
 
 

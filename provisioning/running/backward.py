@@ -75,6 +75,9 @@ class Backward:
         self._context.read_back(devices)
         if lost := [name for name, held in connected.items() if not held]:
             raise Interruption(f"The connection to {some(lost)} was lost during the undo.")
+        self._context.await_settling(
+            {name: [step.plan.inverse() for step in reversed(own)] for name, own in devices.items()}
+        )
         failures = []
         for name, steps in devices.items():
             self._read(name)

@@ -1,12 +1,17 @@
 """What running a change and undoing it share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 from inventory import intents
-from lossless import exposure
+from lossless import exposure, readback
 from lossless.snapshot import Snapshot
+from lossless.steps import Step
+from lossless.wording import some
 from provisioning.fleet import Fleet
+from provisioning.running import clock
 from provisioning.running.journal import Journal
+
+SETTLE_POLL_SECONDS = 10
 
 
 class Context:
@@ -30,6 +35,20 @@ class Context:
         for name in names:
             if state := self.fleet.state(name):
                 self.journal.saw(name, state)
+
+    def await_settling(self, plans: Mapping[str, Sequence[Step]]) -> None:
+        """Read devices that apply these steps in their own time, until they show them or their time is up."""
+        patience = max((step.settle_seconds for steps in plans.values() for step in steps), default=0)
+        deadline = clock.now() + patience
+
+        def is_busy(name: str) -> bool:
+            state = self.fleet.state(name)
+            return state is None or bool(readback.unmet(state, readback.net_moves(plans[name])))
+
+        while patience and clock.now() < deadline and (busy := list(filter(is_busy, plans))):
+            self.journal.say(f"Waiting for {some(busy)} to take up the commands.")
+            clock.sleep(SETTLE_POLL_SECONDS)
+            self.read_back(plans)
 
     def look_around(self, *, just_read: Iterable[str] = ()) -> None:
         """Read everything that the paths depend on."""

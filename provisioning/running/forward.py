@@ -72,6 +72,9 @@ class Forward:
         for stage in by_stage(steps):
             self._journal.say(f"{label}: {wave.title}.")
             self._send(stage)
+            self._context.await_settling(
+                {name: [step.plan for step in own] for name, own in by_device(stage).items()}
+            )
             self._verify(stage)
         if wave.kind == "save":
             return

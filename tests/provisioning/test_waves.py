@@ -210,13 +210,6 @@ def test_sick_storage_refuses_a_change_before_any_write(cluster):
     assert (site.do(change, "apply")["status"], site.writes()) == ("refused", [])
 
 
-def test_a_host_that_network_atc_owns_is_declined_with_the_override_to_use(cluster):
-    site, _ = cluster
-    site.built.hosts[0].add_intent("storage")
-    change = site.plan(**sixty(site))
-    assert change["status"] == "refused" and "Set-NetIntent" in change["message"]
-
-
 def test_a_plan_that_would_cause_a_critical_finding_is_refused(site):
     moved = [share(50)["classes"][0] | {"priority": 4}, share(50)["classes"][1]]
     half = site.plan(intent=site.intent(classes=moved), scope={"devices": [site.devices["sw-a"].pk]})

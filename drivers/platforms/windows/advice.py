@@ -1,15 +1,6 @@
 """What to tell the operator where Windows cannot, or must not, be set as wanted."""
 
-from collections.abc import Sequence
-
-from drivers.platforms.windows.cmdlets import listed, literal
-from drivers.platforms.windows.host import (
-    ETHERNET_HEADER_BYTES,
-    PAUSE_VALUES,
-    TECHNOLOGY_VALUES,
-    AtcIntent,
-    Nic,
-)
+from drivers.platforms.windows.host import Nic
 from lossless.state import Port
 from lossless.wanted import Wanted
 
@@ -40,32 +31,3 @@ def why_not(setting: str, port: Port, nic: Nic, wanted: Wanted) -> str:
     if len(wanted.tagged_vlans or ()) > 1:
         return "A Windows port holds one VLAN. Give each network a vNIC of its own."
     return "The adapter's driver has no VlanID property."
-
-
-def atc_override(intent: AtcIntent, wishes: Sequence[Wanted]) -> str:
-    wanted = wishes[0]
-    shares = wanted.ets_percent or {}
-    qos = {
-        "PriorityValue8021Action_SMB": wanted.rdma_priority,
-        "BandwidthPercentage_SMB": shares.get(wanted.rdma_priority or 0),
-        "PriorityValue8021Action_Cluster": wanted.cluster_priority,
-        "BandwidthPercentage_Cluster": shares.get(wanted.cluster_priority or 0),
-    }
-    adapter = {
-        "JumboPacket": wanted.mtu and wanted.mtu + ETHERNET_HEADER_BYTES,
-        "FlowControl": next((code for code, name in PAUSE_VALUES.items() if name == wanted.pause), None),
-        "NetworkDirectTechnology": next(
-            (code for code, name in TECHNOLOGY_VALUES.items() if name == wanted.transport), None
-        ),
-    }
-    command = f"Set-NetIntent -Name {literal(intent.name)}"
-    for kind, values in (("QoSPolicy", qos if intent.storage else {}), ("AdapterProperty", adapter)):
-        if arguments := "".join(f" -{name} {value}" for name, value in values.items() if value is not None):
-            command += f" -{kind}Overrides (New-NetIntent{kind}Overrides{arguments})"
-    vlans = list(dict.fromkeys(vlan for each in wishes for vlan in each.tagged_vlans or ()))
-    if intent.storage and len(vlans) == len(intent.adapters):
-        command += f" -StorageVlans {listed(vlans)}"
-    return (
-        f"Network ATC manages these settings through the intent {intent.name}, and would put its own back. "
-        f"Override them there, which changes every node of the cluster at once: {command}"
-    )

@@ -25,6 +25,11 @@ def exactly(name: str) -> str:
     return literal(WILDCARDS.sub(r"`\g<0>", name))
 
 
+def interface(name: str, index: int) -> str:
+    """The reference does not say whether an alias may hold wildcards."""
+    return f"-InterfaceIndex {index}" if WILDCARDS.search(name) else f"-InterfaceAlias {literal(name)}"
+
+
 def listed(numbers: Sequence[int]) -> str:
     return ",".join(map(str, numbers))
 

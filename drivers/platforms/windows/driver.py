@@ -33,7 +33,7 @@ class WindowsDriver(Driver):
     evidence = {
         **dict.fromkeys(("identity", "ports", "read_qos"), Evidence.DOCUMENTATION),
         **dict.fromkeys(("mtu", "vlan", "pfc", "pause", "marking", "ets", "dcbx"), Evidence.DOCUMENTATION),
-        "attach": Evidence.DOCUMENTATION,
+        **dict.fromkeys(("address", "attach"), Evidence.DOCUMENTATION),
         "counters": Evidence.UNCONFIRMED,
     }
 

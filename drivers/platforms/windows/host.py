@@ -15,6 +15,8 @@ ETHERNET_HEADER_BYTES = 14
 SMB_DIRECT_PORT = 445
 WINOF_DRIVER = "mlx4eth63.sys"
 
+# Each of these stops SMB from using RDMA on any port.
+SmbSwitch = Literal["NetworkDirect", "SMB client Multichannel", "SMB server Multichannel"]
 Traffic = Literal["smb_direct", "cluster", "default"]
 
 
@@ -93,6 +95,10 @@ class Nic(Value):
     pci_function: str | None = None
     under_switch: bool = False
     vnic: Vnic | None = None
+    addresses: tuple[str, ...] = ()
+    # Whether DHCP is on for IPv4, and whether it has given an address.
+    dhcp: bool = False
+    leased: bool = False
 
     def keyword(self, name: str) -> Keyword | None:
         return (self.keywords or {}).get(name)
@@ -133,6 +139,11 @@ class AtcIntent(Value):
     name: str
     storage: bool
     adapters: tuple[str, ...]
+    # The overrides that are set.
+    qos: dict[str, int] = {}
+    properties: dict[str, int] = {}
+    vlans: tuple[int, ...] = ()
+    assigns_addresses: bool = False
 
 
 class Host(Value):
@@ -140,7 +151,11 @@ class Host(Value):
     dcb_installed: bool = True
     store: Store | None = None
     policies: tuple[Policy, ...] | None = None
+    turned_off: tuple[SmbSwitch, ...] = ()
     intents: tuple[AtcIntent, ...] = ()
+    # The cluster that shares the intents.
+    cluster: str | None = None
+    nodes: tuple[str, ...] = ()
     # What kept any of this from being read. A host with such gaps is not written to.
     gaps: tuple[str, ...] = ()
 

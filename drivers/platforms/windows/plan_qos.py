@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from itertools import count
 from typing import Literal
 
-from drivers.platforms.windows.cmdlets import WILDCARDS, Declined, edit, exactly, listed, literal
+from drivers.platforms.windows.cmdlets import Declined, edit, exactly, interface, listed, literal
 from drivers.platforms.windows.host import (
     SMB_DIRECT_PORT,
     Host,
@@ -68,15 +68,7 @@ class QosEdits:
         return dict(sorted(wishes.items(), key=lambda pair: pair[0] or ""))
 
     def _in_store(self, adapter: str | None) -> str:
-        if adapter is None:
-            return ""
-        # The reference does not say whether an alias may hold wildcards.
-        by_index = WILDCARDS.search(adapter)
-        return (
-            f" -InterfaceIndex {self.host.nics[adapter].index}"
-            if by_index
-            else f" -InterfaceAlias {literal(adapter)}"
-        )
+        return "" if adapter is None else f" {interface(adapter, self.host.nics[adapter].index)}"
 
     def _stop_willing(self, adapter: str) -> None:
         call = f"Set-NetQosDcbxSetting{self._in_store(adapter)} -Willing"

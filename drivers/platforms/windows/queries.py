@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, IPvAnyAddress, field_validator
+from pydantic import ConfigDict, Field, IPvAnyAddress, field_validator
 
 from drivers.platforms.windows.report import Many, Row, Section, enum, script_for
 from lossless.values import Priority
@@ -10,6 +10,7 @@ from lossless.values import Priority
 _Vlan = Annotated[int, Field(ge=0, le=4094)]
 _Percent = Annotated[int, Field(ge=0, le=100)]
 _UpOrDown = Annotated[str, enum(Up=1, Down=2)]
+_OnOrOff = Annotated[str, enum(Disabled=0, Enabled=1)]
 _Algorithm = Annotated[str, enum(Strict=0, CBS=1, ETS=2)]
 
 
@@ -103,11 +104,24 @@ class SmbRow(InterfaceRow):
 class AddressRow(InterfaceRow):
     address: IPvAnyAddress = Field(alias="IPAddress")
     prefix_length: int = Field(ge=0, le=128)
+    prefix_origin: Annotated[str, enum(Dhcp=3)] = ""
 
     @field_validator("address", mode="before")
     @classmethod
     def _without_zone(cls, address: object) -> str:
         return str(address).partition("%")[0]
+
+
+class DhcpRow(InterfaceRow):
+    dhcp: _OnOrOff
+
+
+class OffloadRow(Row):
+    network_direct: _OnOrOff
+
+
+class SmbConfigurationRow(Row):
+    enable_multi_channel: bool
 
 
 class StoreRow(Row):
@@ -156,9 +170,21 @@ class MappingRow(Row):
 
 
 class IntentRow(Row):
+    model_config = ConfigDict(extra="allow")
+
     intent_name: str
     is_storage_intent_set: bool = False
     net_adapter_names_as_list: Many[str] = []
+    vlans: Many[_Vlan] = Field([], alias="StorageVLANs")
+    assigns_addresses: bool = Field(True, alias="IPOverride.EnableAutomaticIPGeneration")
+
+
+class IntentStatusRow(Row):
+    intent_name: str
+    host: str
+    configuration_status: str = ""
+    provisioning_status: str = ""
+    error: str = ""
 
 
 class ServiceRow(NamedRow):
@@ -218,6 +244,22 @@ def _connections_where(flag: str) -> str:
 
 _KEYWORDS = "(JumboPacket|FlowControl|VlanID|NetworkDirectTechnology|DcbxMode|EncapOverhead)$"
 
+# Every override that there is, since setting one of a kind replaces the rest.
+QOS_OVERRIDES = tuple(
+    f"QosPolicyOverride.{name}"
+    for name in """PriorityValue8021Action_SMB PriorityValue8021Action_Cluster BandwidthPercentage_SMB
+    BandwidthPercentage_Cluster NetDirectPortMatchCondition""".split()  # noqa: SIM905
+)
+ADAPTER_OVERRIDES = tuple(
+    f"AdapterAdvancedParametersOverride.{name}"
+    for name in """EncapOverhead EncapsulatedPacketTaskOffload EncapsulatedPacketTaskOffloadNvgre
+    EncapsulatedPacketTaskOffloadVxlan FlowControl InterruptModeration IPChecksumOffloadIPv4 JumboPacket
+    LsoV2IPv4 LsoV2IPv6 NetworkDirect NetworkDirectTechnology NumaNodeId PacketDirect PriorityVLANTag
+    PtpHardwareTimestamp QOS QosOffload ReceiveBuffers RscIPv4 RscIPv6 RssOnHostVPorts Sriov
+    TCPUDPChecksumOffloadIPv4 TCPUDPChecksumOffloadIPv6 UDPChecksumOffloadIPv4 UDPChecksumOffloadIPv6
+    TransmitBuffers UsoIPv4 UsoIPv6 VMQ VxlanUDPPortNumber VlanID""".split()  # noqa: SIM905
+)
+
 SYSTEM = Section("system", "Get-CimInstance -ClassName Win32_OperatingSystem", SystemRow)
 COMPUTER = Section("computer", "Get-CimInstance -ClassName Win32_ComputerSystem", ComputerRow)
 BIOS = Section("bios", "Get-CimInstance -ClassName Win32_BIOS", BiosRow)
@@ -241,6 +283,10 @@ QOS = Section("qos", "Get-NetAdapterQos", QosRow)
 RDMA = Section("rdma", "Get-NetAdapterRdma", RdmaRow)
 SMB = Section("smb", "Get-SmbClientNetworkInterface", SmbRow)
 ADDRESSES = Section("addresses", "Get-NetIPAddress", AddressRow)
+DHCP = Section("dhcp", "Get-NetIPInterface -AddressFamily IPv4", DhcpRow)
+OFFLOADS = Section("offloads", "Get-NetOffloadGlobalSetting", OffloadRow)
+SMB_CLIENT = Section("smbClient", "Get-SmbClientConfiguration", SmbConfigurationRow)
+SMB_SERVER = Section("smbServer", "Get-SmbServerConfiguration", SmbConfigurationRow)
 DEFAULT_ROUTES = Section("routes", "Get-NetRoute -DestinationPrefix '0.0.0.0/0'", InterfaceRow)
 DCBX = Section("dcbx", "Get-NetQosDcbxSetting", DcbxRow)
 FLOW_CONTROL = Section("pfc", "Get-NetQosFlowControl", FlowControlRow)
@@ -253,7 +299,11 @@ ACTIVE_POLICIES = Section("activePolicies", "Get-NetQosPolicy -PolicyStore Activ
 SWITCHES = Section("switches", "Get-VMSwitch", SwitchRow)
 VNICS = Section("vnics", "Get-VMNetworkAdapter -ManagementOS", VnicRow)
 MAPPINGS = Section("mappings", "Get-VMNetworkAdapterTeamMapping -ManagementOS", MappingRow)
-INTENTS = Section("intents", "Get-NetIntent", IntentRow, optional=True)
+INTENTS = Section(
+    "intents", "Get-NetIntent", IntentRow, optional=True, extra=QOS_OVERRIDES + ADAPTER_OVERRIDES
+)
+INTENT_STATUS = Section("intentStatus", "Get-NetIntentStatus", IntentStatusRow)
+CLUSTER = Section("cluster", "Get-Cluster", NamedRow)
 SERVICES = Section(
     "services", "Get-Service | Where-Object Name -match '^(ClusSvc|MSiSCSI|StarNVMeoF)$'", ServiceRow
 )

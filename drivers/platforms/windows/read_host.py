@@ -4,16 +4,16 @@ from collections.abc import Iterable, Mapping
 from pathlib import PureWindowsPath
 from typing import TypeVar
 
-from drivers.platforms.windows import queries
+from drivers.platforms.windows import atc, queries
 from drivers.platforms.windows.host import (
     SMB_DIRECT_PORT,
     TECHNOLOGY,
     WINOF_DRIVER,
-    AtcIntent,
     Host,
     Keyword,
     Nic,
     Policy,
+    SmbSwitch,
     Started,
     Store,
     Traffic,
@@ -50,25 +50,31 @@ def read_host(report: Report) -> Host:
         for row in adapters
         if row.connector_present or row.name in vnics
     }
-    intents = [
-        AtcIntent(
-            name=row.intent_name,
-            storage=row.is_storage_intent_set,
-            adapters=tuple(row.net_adapter_names_as_list),
-        )
-        for row in report.rows(queries.INTENTS) or ()
-    ]
     host = Host(
         nics=nics,
         dcb_installed=reader.dcb_installed,
         store=reader.stores.get(""),
         policies=_policies(report),
-        intents=tuple(sorted(intents, key=lambda intent: intent.name)),
+        turned_off=_turned_off(report),
     )
-    # Without these, the port that carries management cannot be told from the others.
-    report.rows(queries.ADDRESSES)
+    host = atc.with_intents(host, report)
+    # Without this, the port that carries management cannot be told from the others.
     report.rows(queries.DEFAULT_ROUTES)
     return _with_smb_view(host.replace(gaps=report.problems), report)
+
+
+def _turned_off(report: Report) -> tuple[SmbSwitch, ...]:
+    offloads, client, server = (
+        report.first(queries.OFFLOADS),
+        report.first(queries.SMB_CLIENT),
+        report.first(queries.SMB_SERVER),
+    )
+    off: dict[SmbSwitch, object] = {
+        "NetworkDirect": offloads and offloads.network_direct == "Disabled",
+        "SMB client Multichannel": client and not client.enable_multi_channel,
+        "SMB server Multichannel": server and not server.enable_multi_channel,
+    }
+    return tuple(name for name in off if off[name])
 
 
 class _NicReader:
@@ -78,6 +84,10 @@ class _NicReader:
         self._qos = report.rows(queries.QOS)
         self._rdma = report.rows(queries.RDMA)
         self._hardware = by_name(report.rows(queries.HARDWARE))
+        self._addresses = [
+            row for row in report.rows(queries.ADDRESSES) or () if not row.address.is_link_local
+        ]
+        self._dhcp = {row.interface_index for row in report.rows(queries.DHCP) or () if row.dhcp == "Enabled"}
         self.dcb_installed = not report.is_missing(queries.FLOW_CONTROL)
         names = ["", *by_name(self._qos)]
         self.stores = self._stores(names) if self.dcb_installed else dict.fromkeys(names, Store())
@@ -92,6 +102,7 @@ class _NicReader:
         }
         driver = PureWindowsPath(row.driver_name).name.lower()
         speaks = _TECHNOLOGIES.get(rdma.technology.lower()) if rdma and rdma.enabled else None
+        addresses = [each for each in self._addresses if each.interface_index == row.interface_index]
         nic = Nic(
             name=row.name,
             index=row.interface_index,
@@ -102,6 +113,9 @@ class _NicReader:
             store=self.stores.get(row.name),
             rdma=rdma.enabled if rdma else None if self._rdma is None else UNSUPPORTED,
             fixed_transport=None if TECHNOLOGY in keywords else _only_transport(driver, row) or speaks,
+            addresses=tuple(sorted(f"{each.address}/{each.prefix_length}" for each in addresses)),
+            dhcp=row.interface_index in self._dhcp,
+            leased=any(each.prefix_origin == "Dhcp" for each in addresses),
             pci_function=place
             and f"{place.segment_number}:{place.bus_number}:{place.device_number}.{place.function_number}",
         )

@@ -1,10 +1,9 @@
 """From a report to a vendor-neutral state."""
 
 import re
-from collections import defaultdict
 from typing import Literal
 
-from drivers.platforms.windows import queries
+from drivers.platforms.windows import atc, queries
 from drivers.platforms.windows.host import (
     TECHNOLOGY,
     TECHNOLOGY_VALUES,
@@ -19,8 +18,8 @@ from drivers.platforms.windows.queries import AdapterRow, QosRow
 from drivers.platforms.windows.read_host import bound_to, by_name, read_host
 from drivers.platforms.windows.read_storage import read_storage
 from drivers.platforms.windows.report import Report
-from drivers.platforms.windows.settings import DCB_FIELDS, Dcb, configured, dcb, in_force
-from lossless.state import Adapter, Address, Port, RdmaTransport, State, StorageHealth
+from drivers.platforms.windows.settings import DCB_FIELDS, Dcb, addresses_of, configured, dcb, in_force
+from lossless.state import Adapter, Port, RdmaTransport, State, StorageHealth
 from lossless.values import UNSUPPORTED, Reading
 
 ATC = "Network ATC"
@@ -48,6 +47,9 @@ def read_state(report: Report, *, reached_at: str = "") -> State:
             queries.POLICIES, "policies of equal precedence give the same traffic different priorities"
         )
     storage, initiator = read_storage(report)
+    details = storage.details | atc.statuses(host, report)
+    if host.turned_off:
+        details["SMB Direct"] = f"off, because these are: {', '.join(host.turned_off)}"
     return State(
         platform="windows",
         role="host",
@@ -60,7 +62,7 @@ def read_state(report: Report, *, reached_at: str = "") -> State:
         device_wide=DEVICE_WIDE,
         saved_known=host.policies is not None,
         storage_health=_storage_health(report),
-        storage=storage,
+        storage=storage.replace(details=details),
         native={"host": host.model_dump(mode="json"), "initiator": initiator.model_dump(mode="json")},
         problems=report.problems,
     )
@@ -71,12 +73,9 @@ def _ports(host: Host, rows: dict[str, AdapterRow], report: Report, reached_at: 
     stored = configured(host)
     saved = configured(host.replace(policies=host.policies and lasting(host.policies)))
     managing = {row.interface_index for row in report.rows(queries.DEFAULT_ROUTES) or ()}
-    addresses = defaultdict(list)
-    for each in report.rows(queries.ADDRESSES) or ():
-        if str(each.address) == reached_at:
-            managing.add(each.interface_index)
-        if not each.address.is_link_local:
-            addresses[each.interface_index].append(f"{each.address}/{each.prefix_length}")
+    managing |= {
+        row.interface_index for row in report.rows(queries.ADDRESSES) or () if str(row.address) == reached_at
+    }
     carrying = {
         port
         for name, nic in host.nics.items()
@@ -87,8 +86,7 @@ def _ports(host: Host, rows: dict[str, AdapterRow], report: Report, reached_at: 
     owners |= {name: ATC for intent in host.intents for name in intent.adapters}
     ports = []
     for name, nic in host.nics.items():
-        row, vlans = rows[name], running[name].tagged_vlans
-        vlan = vlans[0] if isinstance(vlans, tuple) and vlans else None
+        row = rows[name]
         ports.append(
             Port(
                 name=name,
@@ -103,7 +101,7 @@ def _ports(host: Host, rows: dict[str, AdapterRow], report: Report, reached_at: 
                 members=nic.vnic.members if nic.vnic else (),
                 carries_management=name in carrying,
                 owner=next((owners[each] for each in host.beneath(name) if each in owners), None),
-                addresses=tuple(Address(cidr=cidr, vlan=vlan) for cidr in sorted(addresses[nic.index])),
+                addresses=addresses_of(nic, running[name]),
                 in_force=running[name],
                 configured=None if stored[name] == running[name] else stored[name],
                 saved=None if saved[name] == stored[name] else saved[name],
@@ -200,11 +198,9 @@ def _storage_health(report: Report) -> Reading[StorageHealth]:
     services = report.rows(queries.SERVICES)
     if services is None:
         return None
-    # The service is there, but disabled, on a server that has the feature and is in no cluster.
-    service = by_name(services).get("ClusSvc")
-    if service is None or service.start_type == "Disabled":
+    if not atc.is_clustered(report):
         return UNSUPPORTED
-    if service.status != "Running":
+    if by_name(services)["ClusSvc"].status != "Running":
         return StorageHealth(healthy=False, detail="The cluster service is not running.")
     nodes, disks, jobs = report.rows(queries.NODES), report.rows(queries.DISKS), report.rows(queries.JOBS)
     faults = {

@@ -72,12 +72,15 @@ class Section(Generic[R]):
     row: type[R]
     # Whether a healthy host may lack the cmdlet or class, as it does without a feature or a driver.
     optional: bool = False
+    # Paths to fetch beside the row's fields, for a row that allows extras.
+    extra: tuple[str, ...] = ()
 
 
 def script_for(sections: Iterable[Section[Any]]) -> str:
     lines = []
     for section in sections:
-        fields = " ".join(field.alias or name for name, field in section.row.model_fields.items())
+        named = (field.alias or name for name, field in section.row.model_fields.items())
+        fields = " ".join((*named, *section.extra))
         lines.append(f"  {section.name} = Read-Section '{fields}' {{ {section.query} }}\n")
     return f"{_READ_SECTION}ConvertTo-Json -Depth 6 -Compress -InputObject @{{\n{''.join(lines)}}}"
 

@@ -18,7 +18,7 @@ from drivers.platforms.windows.host import (
     Vnic,
     foremost,
 )
-from lossless.state import Pause, RdmaTransport, Settings
+from lossless.state import Address, Pause, RdmaTransport, Settings
 from lossless.values import UNSUPPORTED, Reading, known
 
 # The settings that a willing port takes from its peer.
@@ -59,6 +59,11 @@ def in_force(host: Host, observed: Mapping[str, Dcb]) -> dict[str, Settings]:
 def configured(host: Host) -> dict[str, Settings]:
     """What each port would run after a restart, if it took nothing from its peer."""
     return in_force(host.replace(nics={name: restarted(nic) for name, nic in host.nics.items()}), {})
+
+
+def addresses_of(nic: Nic, running: Settings) -> tuple[Address, ...]:
+    vlan = next(iter(known(running.tagged_vlans) or ()), None)
+    return tuple(Address(cidr=cidr, vlan=vlan) for cidr in nic.addresses)
 
 
 def restarted(nic: Nic) -> Nic:
@@ -105,7 +110,7 @@ def _physical(host: Host, nic: Nic) -> Settings:
         mtu=nic.started.mtu or stored_mtu(nic),
         tagged_vlans=_vlans(host, nic),
         pause=_pause(nic),
-        transport=nic.started.transport or stored_transport(nic),
+        transport="none" if host.turned_off else nic.started.transport or stored_transport(nic),
         rdma_priority=UNSUPPORTED if nic.rdma == UNSUPPORTED else _priority(host, "smb_direct"),
         cluster_priority=_priority(host, "cluster") if nic.offloads else UNSUPPORTED,
         **_local_dcb(host, nic),

@@ -6,10 +6,11 @@ import socket
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from copy import deepcopy
+from typing import cast
 
 from lab.device import LabDevice
 from lab.faults import Rejected
-from lab.platforms.windows import cim, powershell  # noqa: F401 (importing cim registers its cmdlet)
+from lab.platforms.windows import atc, cim, powershell  # noqa: F401 (importing cim registers its cmdlet)
 from lab.platforms.windows.dcb_qos import DCB
 from lab.platforms.windows.initiators import ISCSI_SERVICE, MULTIPATH, STARWIND_SERVICE
 from lab.platforms.windows.machine import (
@@ -18,6 +19,7 @@ from lab.platforms.windows.machine import (
     HOST_IN_CHARGE,
     Cluster,
     DcbStore,
+    Intent,
     Machine,
     Mpio,
     Nic,
@@ -26,7 +28,7 @@ from lab.platforms.windows.machine import (
     VirtualPort,
 )
 from lab.platforms.windows.powershell import ACCESS_DENIED, CMDLETS, Arguments, Row
-from lab.platforms.windows.roles import ATC, CLUSTERING, HYPER_V
+from lab.platforms.windows.roles import CLUSTERING, HYPER_V
 from lab.platforms.windows.scramble import scramble
 from lab.record import Kind
 from lab.session import Account
@@ -71,16 +73,17 @@ class WindowsHost(LabDevice):
         super().__init__(name, world)
         self.protocol = protocol
         self.cluster = cluster
-        self.intents: dict[str, list[str]] = {}
+        self.intents: dict[str, Intent] = {}
         self.services: set[str] = {_INITIATOR_SERVICES[each] for each in initiators}
         self.only_admins_get_a_shell = False
         # Cmdlets that fail as if their provider were broken, with the error to give.
         self.broken: dict[str, Rejected] = {}
         self.machine = Machine(dcb_installed=dcb_installed, mpio=Mpio() if initiators else None)
         self._ports = tuple(ports)
-        self._enforced = deepcopy(self.machine)
+        self._handed_over = deepcopy(self.machine)
         management = self._fit(MANAGEMENT, "x540")
         management.bus, management.address, management.default_route = 1, f"{self.host}/8", True
+        management.dhcp = False
         for number, port in enumerate(ports):
             nic = self._fit(port, card)
             nic.bus, nic.function = 59, 0 if nic.card.single_function else number
@@ -126,7 +129,9 @@ class WindowsHost(LabDevice):
     def port_view(self, port: str) -> PortView:
         nic = self.machine.nics[port]
         users = [
-            user for user in self.machine.nics.values() if user.address and self.machine.carrier(user) is nic
+            user
+            for user in self.machine.nics.values()
+            if user.addresses and self.machine.carrier(user) is nic
         ]
         pfc = frozenset(self.operational(nic).pfc)
         return PortView(
@@ -137,7 +142,7 @@ class WindowsHost(LabDevice):
             global_pause=nic.active["*FlowControl"] == "3" and not pfc,
             # WinOF-2 runs DCQCN unless it is told otherwise.
             ecn=frozenset(range(8) if nic.card.driver == "mlx5.sys" else ()),
-            addresses=tuple(Address(user.address, user.vlan or None) for user in users if user.address),
+            addresses=tuple(Address(cidr, user.vlan or None) for user in users for cidr in user.addresses),
             storage_priority=self.machine.smb_direct_priority(),
         )
 
@@ -150,6 +155,7 @@ class WindowsHost(LabDevice):
             user, virtual = max(vnics, key=lambda pair: (pair[1].pinned_to == port, not pair[0].address))
             virtual.vlan, virtual.keeps_priority_tag = vlan, True
         user.address = storage.address or user.address
+        user.dhcp = not user.address
         for each in (nic, user):
             values = {
                 "*JumboPacket": str(storage.mtu + ETHERNET_HEADER_BYTES),
@@ -179,16 +185,41 @@ class WindowsHost(LabDevice):
 
     # Network ATC.
 
-    def add_intent(self, name: str) -> None:
-        """Hand the data ports, as they are now set, to Network ATC."""
-        self.intents[name] = list(self._ports)
-        self._enforced = self.running()
+    def add_intent(self, name: str) -> Intent:
+        """Hand the data ports, as they are now set, to Network ATC. A cluster's nodes share the intent."""
+        nics = self.machine.nics.values()
+        vlans = [
+            max(nic.vlan for nic in nics if self.machine.carrier(nic).name == port) for port in self._ports
+        ]
+        shared = self.cluster.intents if self.cluster else {}
+        self.intents[name] = intent = shared.setdefault(name, Intent(list(self._ports), vlans))
+        self._handed_over = self.running()
+        with self.arranging():
+            self._enforce(intent)
+            self.world.network.recover(self.name)
+        return intent
 
     def remediate(self) -> None:
         """Network ATC's check for drift, which puts its own values back."""
-        if self.intents:
-            with self.arranging():
-                self.machine = deepcopy(self._enforced)
+        with self.arranging():
+            for intent in self.intents.values():
+                self._enforce(intent)
+
+    def _enforce(self, intent: Intent) -> None:
+        for nic in atc.enforce(intent, self._handed_over, self.machine):
+            self.restart_adapter(nic)
+        intent.applied[self.name] = intent.version
+
+    def _catch_up(self) -> None:
+        """Every node applies an intent that has fallen due, all at the same moment."""
+        with self.world.lock:
+            for intent in self.intents.values():
+                for name, version in intent.applied.items():
+                    node = cast(WindowsHost, self.world.network.nodes[name])
+                    behind = version != intent.version and name not in intent.errors
+                    if behind and self.world.clock() >= intent.due:
+                        with self.world.changing(name, "Network ATC"):
+                            node._enforce(intent)
 
     # What cmdlets see.
 
@@ -219,9 +250,12 @@ class WindowsHost(LabDevice):
         card = [each for each in self.machine.nics.values() if each.bus == nic.bus]
         for each in card if nic.card.single_function else [nic]:
             each.restart()
-            port = self.machine.carrier(each).name
-            if port in self.world.network.cables[self.name]:
-                self.disturb([port], flap=not each.virtual)
+            self.interrupt(each, flap=not each.virtual)
+
+    def interrupt(self, nic: Nic, *, flap: bool = False) -> None:
+        port = self.machine.carrier(nic).name
+        if port in self.world.network.cables[self.name]:
+            self.disturb([port], flap=flap)
 
     def counters_of(self, nic: Nic) -> PortCounters:
         port = self.machine.carrier(nic).name
@@ -262,6 +296,7 @@ class WindowsHost(LabDevice):
 
     def run_script(self, script: str, account: Account) -> tuple[int, str]:
         """The status and the text. A report is recorded as one line, made of its queries."""
+        self._catch_up()
         is_report = powershell.is_report(script)
         calls = powershell.queries(script) if is_report else [script.strip()]
         kind: Kind = "read" if all(map(powershell.only_reads, calls)) else "write"
@@ -285,7 +320,7 @@ class WindowsHost(LabDevice):
             HYPER_V: any(nic.switch for nic in self.machine.nics.values()),
             CLUSTERING: self.cluster is not None,
             MULTIPATH: self.machine.mpio is not None,
-            ATC: bool(self.intents),
+            atc.ATC: bool(self.intents),
         }
         if not installed[CMDLETS[name].feature]:
             raise powershell.not_recognised(name)

@@ -142,6 +142,8 @@ class Nic:
     active: dict[str, str] = field(default_factory=dict)
     dcb: DcbStore = field(default_factory=DcbStore)
     address: str | None = None
+    further_addresses: list[str] = field(default_factory=list)
+    dhcp: bool = True
     default_route: bool = False
     # The virtual switch that a physical port is bound to, or that a vNIC is on.
     switch: str | None = None
@@ -153,6 +155,10 @@ class Nic:
 
     def restart(self) -> None:
         self.active = dict(self.stored)
+
+    @property
+    def addresses(self) -> list[str]:
+        return [*filter(None, [self.address]), *self.further_addresses]
 
     @property
     def mtu(self) -> int:
@@ -187,6 +193,8 @@ class Machine:
     # Made with -PolicyStore ActiveStore, and delivered by a domain's Group Policy.
     active_policies: dict[str, Policy] = field(default_factory=dict)
     domain_policies: dict[str, Policy] = field(default_factory=dict)
+    network_direct: bool = True
+    multichannel: dict[str, bool] = field(default_factory=lambda: {"Client": True, "Server": True})
     # None while the feature is not installed.
     mpio: Mpio | None = None
     iscsi_portals: set[str] = field(default_factory=set)
@@ -222,9 +230,27 @@ class Machine:
 
 
 @dataclass(slots=True)
+class Intent:
+    """A storage intent of Network ATC, with its overrides."""
+
+    adapters: list[str]
+    vlans: list[int]
+    qos: dict[str, int] = field(default_factory=dict)
+    properties: dict[str, int] = field(default_factory=dict)
+    assigns_addresses: bool | None = None
+    version: int = 0
+    # When nodes take up the latest version, the one that each has, and why any cannot.
+    due: float = 0
+    applied: dict[str, int] = field(default_factory=dict)
+    errors: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
 class Cluster:
     """Give several hosts the same one. Tests edit it in place."""
 
     nodes: dict[str, str]
     virtual_disks: dict[str, str] = field(default_factory=lambda: {"Volume01": "Healthy"})
     jobs: dict[str, str] = field(default_factory=dict)
+    name: str = "cluster"
+    intents: dict[str, Intent] = field(default_factory=dict)

@@ -2,13 +2,29 @@
 
 from collections.abc import Iterator
 from ipaddress import ip_interface
+from typing import Any
 
 from lab.faults import Rejected
+from lab.platforms.windows.dcb_qos import require_no_prompt
 from lab.platforms.windows.machine import DcbStore, Nic, with_default
-from lab.platforms.windows.powershell import Arguments, NotFound, Row, cmdlet, flag, many, select, text
+from lab.platforms.windows.powershell import (
+    Arguments,
+    NotFound,
+    Row,
+    cmdlet,
+    flag,
+    many,
+    number,
+    one_of,
+    select,
+    text,
+)
 from lab.platforms.windows.server import Server
 
 _TSA = {"Strict": 0, "ETS": 2}
+_ON_OR_OFF = one_of("Disabled", "Enabled")
+_INDEX = number(0, 2**32 - 1)
+_INTERFACES: dict[str, Any] = {"InterfaceAlias": many(text), "InterfaceIndex": many(_INDEX)}
 
 
 def _named(host: Server, arguments: Arguments, having: str | None = None) -> list[Nic]:
@@ -165,8 +181,9 @@ def get_rdma(host: Server, arguments: Arguments) -> Iterator[Row]:
 @cmdlet("Get-SmbClientNetworkInterface")
 def get_smb_interfaces(host: Server, _: Arguments) -> Iterator[Row]:
     for nic in host.machine.nics.values():
-        if nic.address and host.is_connected(nic):
-            yield {"InterfaceIndex": nic.index, "RdmaCapable": bool(_technology(host, nic))}
+        if nic.addresses and host.is_connected(nic):
+            capable = host.machine.network_direct and bool(_technology(host, nic))
+            yield {"InterfaceIndex": nic.index, "RdmaCapable": capable}
 
 
 @cmdlet("Get-NetAdapterStatistics", Name=many(text))
@@ -186,16 +203,85 @@ def get_statistics(host: Server, arguments: Arguments) -> Iterator[Row]:
         }
 
 
+@cmdlet("Get-NetOffloadGlobalSetting")
+def get_offloads(host: Server, _: Arguments) -> list[Row]:
+    return [{"NetworkDirect": "Enabled" if host.machine.network_direct else "Disabled"}]
+
+
+@cmdlet("Set-NetOffloadGlobalSetting", "NetworkDirect", NetworkDirect=_ON_OR_OFF)
+def set_offloads(host: Server, arguments: Arguments) -> None:
+    host.machine.network_direct = arguments["NetworkDirect"] == "Enabled"
+
+
 @cmdlet("Get-NetIPAddress")
 def get_addresses(host: Server, _: Arguments) -> Iterator[Row]:
     for nic in host.machine.nics.values():
-        for address in map(ip_interface, [f"fe80::{nic.index}/64", nic.address] if nic.address else []):
+        for address in map(ip_interface, [f"fe80::{nic.index}/64", *nic.addresses] if nic.addresses else []):
             zone = f"%{nic.index}" if address.is_link_local else ""
+            leased = nic.dhcp and address.version == 4
             yield {
                 "InterfaceIndex": nic.index,
                 "IPAddress": f"{address.ip}{zone}",
                 "PrefixLength": address.network.prefixlen,
+                "PrefixOrigin": "WellKnown" if zone else "Dhcp" if leased else "Manual",
             }
+
+
+def _with_ip(host: Server) -> list[Nic]:
+    return [nic for nic in host.machine.nics.values() if nic.virtual or not nic.switch]
+
+
+def _interface(host: Server, arguments: Arguments) -> Nic:
+    def named(parameter: str, value: object) -> bool:
+        return arguments.get(parameter) in (value, [value])
+
+    for nic in _with_ip(host):
+        if named("InterfaceAlias", nic.name) or named("InterfaceIndex", nic.index):
+            return nic
+    raise NotFound("Element not found.")
+
+
+@cmdlet("Get-NetIPInterface", "AddressFamily", AddressFamily=many(one_of("IPv4")))
+def get_interfaces(host: Server, _: Arguments) -> list[Row]:
+    return [
+        {"InterfaceIndex": nic.index, "Dhcp": "Enabled" if nic.dhcp else "Disabled"} for nic in _with_ip(host)
+    ]
+
+
+@cmdlet("Set-NetIPInterface", "Dhcp", AddressFamily=one_of("IPv4"), Dhcp=_ON_OR_OFF, **_INTERFACES)
+def set_interface(host: Server, arguments: Arguments) -> None:
+    _interface(host, arguments).dhcp = arguments["Dhcp"] == "Enabled"
+
+
+@cmdlet(
+    "New-NetIPAddress",
+    *("IPAddress", "PrefixLength"),
+    IPAddress=text,
+    PrefixLength=number(0, 128),
+    InterfaceAlias=text,
+    InterfaceIndex=_INDEX,
+)
+def new_address(host: Server, arguments: Arguments) -> None:
+    nic, ip = _interface(host, arguments), arguments["IPAddress"]
+    if any(cidr.startswith(f"{ip}/") for each in host.machine.nics.values() for cidr in each.addresses):
+        raise Rejected("The object already exists.")
+    cidr = f"{ip}/{arguments['PrefixLength']}"
+    if nic.address:
+        nic.further_addresses.append(cidr)
+    else:
+        nic.address = cidr
+    nic.dhcp = nic.dhcp and ":" in ip
+
+
+@cmdlet("Remove-NetIPAddress", "IPAddress", IPAddress=many(text), Confirm=flag, **_INTERFACES)
+def remove_address(host: Server, arguments: Arguments) -> None:
+    require_no_prompt(arguments)
+    nic = _interface(host, arguments)
+    gone = [cidr for cidr in nic.addresses if cidr.partition("/")[0] in arguments["IPAddress"]]
+    if not gone:
+        raise NotFound("No matching MSFT_NetIPAddress objects found.")
+    nic.address = None if nic.address in gone else nic.address
+    nic.further_addresses = [cidr for cidr in nic.further_addresses if cidr not in gone]
 
 
 @cmdlet("Get-NetRoute", "DestinationPrefix", DestinationPrefix=many(text))

@@ -21,7 +21,7 @@ ACCESS_DENIED = 5
 # PowerShell takes the four curly single quotes for the straight one.
 _QUOTES = "'\u2018\u2019\u201a\u201b"
 _STRING = rf"[{_QUOTES}](?:[^{_QUOTES}]|[{_QUOTES}]{{2}})*[{_QUOTES}]"
-_ITEM = rf"(?:{_STRING}|\$true|\$false|\$_(?:\.\w+)?|\w[\w./-]*)"
+_ITEM = rf"(?:{_STRING}|\(New-[\w -]+\)|\$true|\$false|\$_(?:\.\w+)?|\w[\w./-]*)"
 _PARAMETER = re.compile(rf" +-([A-Za-z]\w*)(?:[: ] *({_ITEM}(?:, *{_ITEM})*))?")
 _SECTION = re.compile(r"^ +(\w+) = Read-Section '([\w. ]+)' \{ (.+) \}$", re.MULTILINE)
 _FILTER = re.compile(rf"Where-Object (\w+) -(match|eq) ({_STRING})")
@@ -148,6 +148,8 @@ def not_recognised(name: str) -> Missing:
 def _value(token: str, item: Row) -> Any:
     if token[0] in _QUOTES:
         return re.sub(f"[{_QUOTES}]([{_QUOTES}])", r"\1", token[1:-1])
+    if token[0] == "(":
+        return bind(token[1:-1])
     if token.startswith("$_"):
         return item[token[3:]] if token[3:] else item
     return {"$true": True, "$false": False}.get(token, token)

@@ -1,4 +1,4 @@
-"""The cmdlets of Hyper-V, failover clustering, storage, MPIO and Network ATC."""
+"""The cmdlets of Hyper-V, failover clustering, storage and SMB."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from lab.platforms.windows.net_adapter import device_id
 from lab.platforms.windows.powershell import Arguments, Row, cmdlet, flag, number, one_of, select, text
 from lab.platforms.windows.server import Server
 
-HYPER_V, CLUSTERING, ATC = "Hyper-V", "Failover-Clustering", "NetworkATC"
+HYPER_V, CLUSTERING = "Hyper-V", "Failover-Clustering"
 
 
 def _vnics(host: Server, pattern: str) -> list[VirtualPort]:
@@ -47,6 +47,42 @@ def get_mappings(host: Server, _: Arguments) -> Iterator[Row]:
     for nic in host.machine.nics.values():
         if nic.virtual and nic.virtual.pinned_to:
             yield {"NetAdapterName": nic.virtual.pinned_to, "ParentAdapter": {"Name": nic.virtual.name}}
+
+
+@cmdlet(
+    "Set-VMNetworkAdapterTeamMapping",
+    *("ManagementOS", "VMNetworkAdapterName", "PhysicalNetAdapterName"),
+    feature=HYPER_V,
+    ManagementOS=flag,
+    VMNetworkAdapterName=text,
+    PhysicalNetAdapterName=text,
+)
+def set_mapping(host: Server, arguments: Arguments) -> None:
+    nic = host.machine.nics.get(arguments["PhysicalNetAdapterName"])
+    if nic is None or not nic.switch or nic.virtual:
+        raise Rejected("The physical adapter is not a member of the switch's team.")
+    _pin(host, arguments["VMNetworkAdapterName"], nic.name)
+
+
+@cmdlet(
+    "Remove-VMNetworkAdapterTeamMapping",
+    "ManagementOS",
+    "Name",
+    feature=HYPER_V,
+    ManagementOS=flag,
+    Name=text,
+)
+def remove_mapping(host: Server, arguments: Arguments) -> None:
+    _pin(host, arguments["Name"], None)
+
+
+def _pin(host: Server, pattern: str, port: str | None) -> None:
+    chosen = _vnics(host, pattern)
+    for nic in host.machine.nics.values():
+        if nic.virtual and nic.virtual in chosen:
+            before, nic.virtual.pinned_to = host.machine.carrier(nic), port
+            if host.machine.carrier(nic) is not before:
+                host.interrupt(nic)
 
 
 @cmdlet(
@@ -94,16 +130,29 @@ def set_isolation(host: Server, arguments: Arguments) -> None:
         port.isolation_id = arguments["DefaultIsolationID"]
 
 
-@cmdlet("Get-NetIntent", feature=ATC)
-def get_intents(host: Server, _: Arguments) -> Iterator[Row]:
-    for name, adapters in host.intents.items():
-        yield {"IntentName": name, "IsStorageIntentSet": True, "NetAdapterNamesAsList": adapters}
-
-
 @cmdlet("Get-Service")
 def get_services(host: Server, _: Arguments) -> list[Row]:
     names = {"WinRM", *host.services, *(["ClusSvc"] if host.cluster else [])}
     return [{"Name": name, "Status": "Running", "StartType": "Automatic"} for name in sorted(names)]
+
+
+@cmdlet("Get-Cluster", feature=CLUSTERING)
+def get_cluster(host: Server, _: Arguments) -> list[Row]:
+    return [{"Name": host.cluster.name}] if host.cluster else []
+
+
+def _register_multichannel(side: str) -> None:
+    @cmdlet(f"Get-Smb{side}Configuration")
+    def get_configuration(host: Server, _: Arguments) -> list[Row]:
+        return [{"EnableMultiChannel": host.machine.multichannel[side]}]
+
+    @cmdlet(f"Set-Smb{side}Configuration", "EnableMultiChannel", "Force", EnableMultiChannel=flag, Force=flag)
+    def set_configuration(host: Server, arguments: Arguments) -> None:
+        host.machine.multichannel[side] = arguments["EnableMultiChannel"]
+
+
+_register_multichannel("Client")
+_register_multichannel("Server")
 
 
 @cmdlet("Get-ClusterNode", feature=CLUSTERING)

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from lab.platforms.windows.machine import Cluster, DcbStore, Machine, Nic
+from lab.platforms.windows.machine import Cluster, DcbStore, Intent, Machine, Nic
 from lab.traffic import PortCounters
 from lab.world import World
 
@@ -12,8 +12,8 @@ class Server(Protocol):
     world: World
     machine: Machine
     cluster: Cluster | None
-    # Network ATC's storage intents, each with its adapters.
-    intents: dict[str, list[str]]
+    # Network ATC's storage intents.
+    intents: dict[str, Intent]
     # The names of services that are installed beside Windows's own.
     services: set[str]
 
@@ -26,5 +26,7 @@ class Server(Protocol):
     def operational(self, nic: Nic) -> DcbStore: ...
 
     def restart_adapter(self, nic: Nic) -> None: ...
+
+    def interrupt(self, nic: Nic, *, flap: bool = False) -> None: ...
 
     def counters_of(self, nic: Nic) -> PortCounters: ...

@@ -13,6 +13,46 @@ from lossless.presets import PRESETS
 from lossless.wanted import wanted_for
 
 TARGET_IQN = "iqn.2001-04.com.example:array"
+# The reference data lacks these. Their parameters are from Microsoft's pages, and are text unless a type follows.
+OTHER_CMDLETS = {
+    "Get-CimInstance": ["ClassName"],
+    "Get-NetRoute": ["DestinationPrefix"],
+    "Get-Service": [],
+    "Get-StorageJob": [],
+    "Get-VirtualDisk": [],
+    "Get-InitiatorPort": [],
+    "New-IscsiTargetPortal": ["TargetPortalAddress", "InitiatorPortalAddress"],
+    "Remove-IscsiTargetPortal": [
+        "TargetPortalAddress String[]",
+        "InitiatorPortalAddress",
+        "Confirm SwitchParameter",
+    ],
+    "Connect-IscsiTarget": [
+        *("NodeAddress", "TargetPortalAddress", "InitiatorPortalAddress"),
+        *("IsMultipathEnabled Boolean", "IsPersistent Boolean"),
+    ],
+    "Disconnect-IscsiTarget": ["NodeAddress String[]", "SessionIdentifier", "Confirm SwitchParameter"],
+    "Register-IscsiSession": ["SessionIdentifier String[]", "IsMultipathEnabled Boolean"],
+    "Unregister-IscsiSession": ["SessionIdentifier String[]"],
+}
+
+
+def lines(*steps):
+    return [line.text for step in steps for line in step.script()]
+
+
+@pytest.fixture(scope="module")
+def reference(captures):
+    cmdlets = json.loads((captures / "windows/cmdlet-parameters.json").read_text())["cmdlets"]
+    for name, parameters in OTHER_CMDLETS.items():
+        typed = {words[0]: {"type": words[1]} for words in (f"{each} String".split() for each in parameters)}
+        cmdlets[name] = {"parameters": typed, "syntax": [{"required": [], "optional": list(typed)}]}
+    return cmdlets
+
+
+@pytest.fixture
+def plan_for(connect):
+    return lambda host, wanted: DRIVER.plan(connect(host).read(), wanted)
 
 
 @pytest.fixture

@@ -7,19 +7,11 @@ from drivers.platforms.windows import DRIVER
 from lab.platforms.windows.machine import Policy, TrafficClass
 from lossless.compare import differing
 from lossless.steps import Impact, predict
+from tests.drivers.windows.conftest import lines
 
 PINNED = {"smb1": "p1", "smb2": "p2"}
 SMB1, SMB2 = "vEthernet (smb1)", "vEthernet (smb2)"
 SET = "Set-NetAdapterAdvancedProperty -Name 'p1' -RegistryKeyword"
-
-
-def lines(*steps):
-    return [line.text for step in steps for line in step.script()]
-
-
-@pytest.fixture
-def plan_for(connect):
-    return lambda host, wanted: DRIVER.plan(connect(host).read(), wanted)
 
 
 def test_a_new_host_gets_its_qos_live_and_then_one_restart_for_each_port(add_host, plan_for, want):
@@ -130,22 +122,6 @@ def test_a_missing_dcb_feature_is_installed_first(add_host, connect, want):
     )
     connection.apply(steps)
     assert DRIVER.plan(connection.read(), want("p1")).steps == ()
-
-
-def test_network_atc_is_given_an_override_instead_of_a_write(add_host, connect, want):
-    host = add_host(ready=True)
-    host.add_intent("storage")
-    state = connect(host).read()
-    plan = DRIVER.plan(state, want("p1", "p2", preset="split_60_30_10"))
-    assert ([port.owner for port in state.ports], plan.steps) == ([None, "Network ATC", "Network ATC"], ())
-    assert plan.refusals[0].split(": ")[1] == (
-        "Set-NetIntent -Name 'storage' -QoSPolicyOverrides (New-NetIntentQoSPolicyOverrides"
-        " -PriorityValue8021Action_SMB 3 -BandwidthPercentage_SMB 60"
-        " -PriorityValue8021Action_Cluster 7 -BandwidthPercentage_Cluster 30)"
-        " -AdapterPropertyOverrides (New-NetIntentAdapterPropertyOverrides"
-        " -JumboPacket 9014 -FlowControl 0 -NetworkDirectTechnology 4) -StorageVlans 711,712"
-    )
-    assert DRIVER.plan(state, want("p1", "p2")).refusals == ()
 
 
 def test_a_domain_policy_is_not_fought(add_host, plan_for, want):

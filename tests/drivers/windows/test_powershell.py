@@ -26,31 +26,10 @@ from lab.platforms.windows.device import WindowsHost
 from lab.platforms.windows.machine import Cluster, Policy
 from lab.session import Account
 from lab.winrm_shell import Output
+from lossless.state import Address
 
 pytestmark = pytest.mark.skipif(not shutil.which("pwsh"), reason="pwsh is not installed")
 
-# The reference data lacks these. Their parameters are from Microsoft's pages, and are text unless a type follows.
-OTHER_CMDLETS = {
-    "Get-CimInstance": ["ClassName"],
-    "Get-NetRoute": ["DestinationPrefix"],
-    "Get-Service": [],
-    "Get-StorageJob": [],
-    "Get-VirtualDisk": [],
-    "Get-InitiatorPort": [],
-    "New-IscsiTargetPortal": ["TargetPortalAddress", "InitiatorPortalAddress"],
-    "Remove-IscsiTargetPortal": [
-        "TargetPortalAddress String[]",
-        "InitiatorPortalAddress",
-        "Confirm SwitchParameter",
-    ],
-    "Connect-IscsiTarget": [
-        *("NodeAddress", "TargetPortalAddress", "InitiatorPortalAddress"),
-        *("IsMultipathEnabled Boolean", "IsPersistent Boolean"),
-    ],
-    "Disconnect-IscsiTarget": ["NodeAddress String[]", "SessionIdentifier", "Confirm SwitchParameter"],
-    "Register-IscsiSession": ["SessionIdentifier String[]", "IsMultipathEnabled Boolean"],
-    "Unregister-IscsiSession": ["SessionIdentifier String[]"],
-}
 TYPES = re.compile(r"(String|S?Byte|U?Int\d\d|Boolean)(\[\])?")
 AWKWARD_NAMES = [
     "NIC [1]",
@@ -132,15 +111,6 @@ def default_set(sets):
 
 
 @pytest.fixture(scope="module")
-def reference(captures):
-    cmdlets = json.loads((captures / "windows/cmdlet-parameters.json").read_text())["cmdlets"]
-    for name, parameters in OTHER_CMDLETS.items():
-        typed = {words[0]: {"type": words[1]} for words in (f"{each} String".split() for each in parameters)}
-        cmdlets[name] = {"parameters": typed, "syntax": [{"required": [], "optional": list(typed)}]}
-    return cmdlets
-
-
-@pytest.fixture(scope="module")
 def pwsh(access_to):
     """One PowerShell for the whole module, started by the transport's own command line."""
     with Lab() as lab:
@@ -152,8 +122,7 @@ def pwsh(access_to):
 
 @pytest.fixture(scope="module")
 def stubbed(pwsh, reference):
-    overrides = ["Set-NetIntent", "New-NetIntentQoSPolicyOverrides", "New-NetIntentAdapterPropertyOverrides"]
-    functions = "\n".join(stub(name, reference[name]) for name in (*powershell.CMDLETS, *overrides))
+    functions = "\n".join(stub(name, reference[name]) for name in powershell.CMDLETS)
     assert pwsh.run(ANSWER + functions) == Reply("", 0)
     return pwsh
 
@@ -227,7 +196,7 @@ def test_reads_and_polls_give_the_labs_answers(stubbed, add_host, connect, kind)
         )
         host.scramble(random.Random(3))
         host.cluster = Cluster({"h1": "Up"}, jobs={"Repair": "Running"})
-        host.add_intent("storage")
+        host.add_intent("storage").qos["BandwidthPercentage_SMB"] = 60
     else:
         host = add_host(ports=("p1",), card="connectx3_pro", dcb_installed=False)
         host.machine.nics["Management"].default_route = False
@@ -246,10 +215,17 @@ def planned_lines(add_host, connect, want):
     used.machine.dcb.classes["SMB"].algorithm, used.machine.dcb.classes["SMB"].percent = "Strict", 0
     used.machine.dcb.classes["SMB"].priorities = frozenset({0, 3, 4})
     used.machine.nics["p1"].dcb.pfc = {1, 2}
+    used.machine.network_direct, used.machine.multichannel = False, {"Client": False, "Server": False}
+    loose = add_host("loose", vnics={"smb [1]": None})
+    managed = add_host("managed", ready=True, cluster=Cluster({"managed": "Up"}))
+    managed.add_intent("Bob's").properties["EncapOverhead"] = 160
+    address = (Address(cidr="10.0.0.99/24", vlan=711),)
     intents = {
+        loose: want("vEthernet (smb [1])", pinned_to="p2", addresses=address),
+        managed: want("p1", preset="split_60_30_10", mtu=4200, tagged_vlans=(20,)),
         bare: want("Bob\u2019s", "NIC [1]"),
         teamed: want("vEthernet (smb [1])", "vEthernet (smb2)"),
-        used: want("p1"),
+        used: want("p1", addresses=address),
     }
     steps = [
         step for host, wanted in intents.items() for step in DRIVER.plan(connect(host).read(), wanted).steps
@@ -293,7 +269,7 @@ def test_every_kind_of_write_binds_in_powershell_as_it_does_in_the_lab(
     load_answers(stubbed, host, READ_SCRIPT)
     calls = {line: as_the_lab_binds(line, host) for line in planned_lines + storage_lines}
     assert {name for name, _ in calls.values()} == {
-        name for name in powershell.CMDLETS if not name.startswith("Get-")
+        name for name in powershell.CMDLETS if not name.startswith(("Get-", "New-NetIntent"))
     }
     for line, call in calls.items():
         reply = stubbed.run(line)
@@ -302,6 +278,7 @@ def test_every_kind_of_write_binds_in_powershell_as_it_does_in_the_lab(
         plain = {
             key: value["IsPresent"] if isinstance(value, dict) else value for key, value in bound.items()
         }
+        plain |= {key: json.loads(value)[1] for key, value in bound.items() if key.endswith("Overrides")}
         if name == "Install-WindowsFeature":
             plain["Name"] = [plain["Name"]]
         assert (name, plain) == call
@@ -328,14 +305,6 @@ def test_every_kind_of_write_binds_in_powershell_as_it_does_in_the_lab(
 )
 def test_both_refuse_a_bad_write(stubbed, add_host, line):
     assert (stubbed.run(line).status, add_host().run_script(line, Account("Administrator"))[0]) == (1, 1)
-
-
-def test_the_network_atc_override_binds(stubbed, add_host, connect, want):
-    host = add_host()
-    host.add_intent("Bob's")
-    (refusal,) = DRIVER.plan(connect(host).read(), want("p1", "p2")).refusals
-    name, bound = json.loads(stubbed.run(refusal.split(": ")[1]).text)
-    assert (name, bound["Name"], bound["StorageVlans"]) == ("Set-NetIntent", "Bob's", [711, 712])
 
 
 def test_the_labs_cmdlets_have_no_parameter_that_the_reference_lacks(reference):

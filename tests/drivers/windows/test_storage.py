@@ -6,14 +6,10 @@ from drivers.errors import Rejected
 from drivers.platforms.windows import DRIVER
 from lossless.readback import net_moves, unmet
 from lossless.storage import Login
-from tests.drivers.windows.conftest import TARGET_IQN
+from tests.drivers.windows.conftest import TARGET_IQN, lines
 
 IQN = "iqn.1991-05.com.microsoft:h1"
 PORTALS = ["10.0.0.100", "10.0.1.100"]
-
-
-def lines(*steps):
-    return [line.text for step in steps for line in step.script()]
 
 
 def test_a_bare_host_says_why_it_can_use_no_protocol(add_host, connect):
