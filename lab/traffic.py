@@ -113,6 +113,8 @@ class Traffic:
         """Each endpoint shares its load between the next few in its subnet, in a ring."""
         for device in self.network.nodes:
             for end, address in self.network.endpoints(device):
+                if self.network.view(end).idle:
+                    continue
                 routes = self.network.routes(end, address, steady=True)
                 ring = sorted((path[-1].receiver < end, path[-1].receiver, path) for path in routes)
                 chosen = ring[:PEERS_PER_SENDER]

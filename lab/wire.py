@@ -47,6 +47,8 @@ class PortView:
     addresses: tuple[Address, ...] = ()
     storage_priority: int = 0
     storage_dscp: int = 0
+    # It takes no part in the lab's load, as between the nodes of an array that mirrors no volume.
+    idle: bool = False
 
     def classify(self, *, pcp: int | None, dscp: int) -> int:
         """The priority that an arriving frame lands in. An untagged one has no `pcp`."""

@@ -42,4 +42,6 @@ class Counters:
     uptime_seconds: float | None = None
     # Counter names that wrap at 2**32.
     narrow: frozenset[str] = frozenset()
+    # For a device that brings its totals up to date only this often. Polling it faster would show spikes.
+    refresh_seconds: float = 0
     problems: tuple[str, ...] = field(default=())

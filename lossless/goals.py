@@ -52,7 +52,7 @@ class Goal(Value):
 def goals_by_device(
     intent: Intent, states: Mapping[str, State], links: tuple[Link, ...] = ()
 ) -> dict[str, Goal]:
-    ports = wanted_by_device(intent, states)
+    ports = wanted_by_device(intent, states, links)
     for (device, vnic), port in wanted_pins(
         Snapshot(intent=intent, states=dict(states), links=links)
     ).items():

@@ -119,6 +119,8 @@ class Port(Value):
     owner: str | None = None
     # The kind of DCBX that the port has settled on: the standard one, or its forerunner.
     dcbx_version: Literal["ieee", "cee"] | None = None
+    # It has no PFC or ETS settings of its own, and runs whatever its switch advertises.
+    needs_dcbx: bool = False
     addresses: tuple[Address, ...] = ()
     neighbours: tuple[Neighbour, ...] = ()
     # A port without link reports what it will run once it has one.

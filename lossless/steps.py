@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import Literal, NamedTuple, TypeVar
 
+from pydantic import Field
+
 from lossless.state import Address, Settings, State
 from lossless.storage import Storage
 from lossless.values import Value
@@ -108,6 +110,8 @@ class Step(Value):
     spans: tuple[str, ...] = ()
     # How long the device may take over it after accepting its commands.
     settle_seconds: int = 0
+    # For a manual step that alters nothing itself: the facts about storage that must hold to go on.
+    awaits: dict[str, str] = Field(default_factory=dict)
     # Runs once every network is in place, targets before hosts: registering, connecting, clustering.
     after_networks: bool = False
     evidence: Evidence = Evidence.DOCUMENTATION
@@ -150,6 +154,7 @@ class Step(Value):
             address_effects=tuple(map(_backwards, self.address_effects)),
             pin_effects=tuple(map(_backwards, self.pin_effects)),
             storage_effect=self.storage_effect and _backwards(self.storage_effect),
+            awaits={},
         )
 
 

@@ -71,7 +71,7 @@ class _Tracer:
         topology, profile = self.topology, self.routes.profile
         on_path = {ref.device for cable in cables for ref in cable}
         states = {name: topology.states[name] for name in on_path if name in topology.states}
-        wanted = wanted_by_device(topology.snapshot.intent, states)
+        wanted = wanted_by_device(topology.snapshot.intent, states, topology.snapshot.links)
         first = cables[0][0]
         marking = as_designed(profile, tagged=True)
         if profile.transport != "tcp":

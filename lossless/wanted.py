@@ -1,14 +1,15 @@
 """Intent worked out port by port: the settings that each member port should have."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from lossless.intent import Intent, Network, Subnet
 from lossless.profile import Profile
+from lossless.snapshot import Link
 from lossless.state import Address, Ecn, Pause, Port, RdmaTransport, State, Trust
 from lossless.subnets import SubnetIndex
-from lossless.values import Value, known
+from lossless.values import PortRef, Value, known
 
 # A 4,096-byte RDMA payload and its headers. RoCE never sends more, whatever the MTU.
 LARGEST_ROCE_PACKET = 4200
@@ -45,10 +46,17 @@ class Wanted(Value):
     addresses: tuple[Address, ...] = ()
     # The physical port for a vNIC that has not been pinned to one.
     pinned_to: str | None = None
+    # Whether a target's port is in a network between its own nodes, which it may treat differently.
+    clustering: bool = False
 
 
-def wanted_by_device(intent: Intent, states: Mapping[str, State]) -> dict[str, dict[str, Wanted]]:
-    """By device name, then port name. Members that were never read are left out."""
+def wanted_by_device(
+    intent: Intent, states: Mapping[str, State], links: Iterable[Link] = ()
+) -> dict[str, dict[str, Wanted]]:
+    """By device name, then port name. Members that were never read are left out.
+
+    `links` show which switch ports face an end that needs DCBX, and so have to advertise.
+    """
     networks: dict[str, dict[str, list[Network]]] = defaultdict(lambda: defaultdict(list))
     for network, ref in intent.memberships():
         networks[ref.device][ref.port].append(network)
@@ -63,6 +71,7 @@ def wanted_by_device(intent: Intent, states: Mapping[str, State]) -> dict[str, d
             if member.address and (own := wanted.get(member.device, {}).get(member.port)):
                 address = Address(cidr=member.address, vlan=network.tag_for(member.address))
                 wanted[member.device][member.port] = own.replace(addresses=(*own.addresses, address))
+    _advertise_where_needed(wanted, states, links)
     for (device, port), adopted in intent.adopted().items():
         if port in wanted.get(device, ()):
             values = states[device].port_by_name[port].in_force.model_dump(mode="json")
@@ -73,6 +82,29 @@ def wanted_by_device(intent: Intent, states: Mapping[str, State]) -> dict[str, d
             ]
             wanted[device][port] = wanted[device][port].replace(**dict.fromkeys(lasting))
     return wanted
+
+
+def _advertise_where_needed(
+    wanted: dict[str, dict[str, Wanted]], states: Mapping[str, State], links: Iterable[Link]
+) -> None:
+    needy = {
+        PortRef(device, port.name)
+        for device in wanted
+        if states[device].role != "switch"
+        for port in states[device].ports
+        if port.needs_dcbx or port.owner == "DCBX"
+    }
+    for link in links if needy else ():
+        for end, far in ((link.a, link.b), (link.b, link.a)):
+            own = wanted.get(far.device, {}).get(far.port)
+            if end in needy and own and own.pfc_priorities and states[far.device].role == "switch":
+                wanted[far.device][far.port] = own.replace(sends_dcbx=True)
+
+
+def _left_to_switch(wanted: Wanted) -> Wanted:
+    """What an end learns by DCBX is planned and checked on the switch port that it faces."""
+    pause = wanted.pause if wanted.pause == "both" else None
+    return wanted.replace(pfc_priorities=None, ets_percent=None, willing=None, pause=pause)
 
 
 def _wanted_on(
@@ -92,6 +124,10 @@ def _wanted_on(
                 for subnet in _subnets_of(ports[name], network, state, indexes[network.name])
             ]
             wanted[name] = wanted_for(profile, subnets, switch=state.role == "switch")
+            if ports[name].needs_dcbx:
+                wanted[name] = _left_to_switch(wanted[name])
+            if state.role == "target" and any(network.purpose == "clustering" for network in joined):
+                wanted[name] = wanted[name].replace(clustering=True)
     if "pfc_priorities" not in state.device_wide:
         return wanted
     in_use = {priority for each in wanted.values() for priority in each.pfc_priorities or ()}

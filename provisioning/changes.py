@@ -194,6 +194,11 @@ def revert(actor: Actor, change: Change, *, reason: str = "", ticket: str = "") 
     with audit.action():
         change.refresh_from_db()
         _require(change, REVERTIBLE, "reverted")
+        # Taking away the network beneath such a step would break what it made.
+        if final := next(
+            (each for each in change.steps.all() if each.touched and each.plan.confirmation), None
+        ):
+            raise Conflict(f"It cannot be reverted, since this can never be taken back: {final.plan.title}.")
         return propose(
             actor,
             change.fabric,

@@ -79,7 +79,7 @@ class Watch:
         return wait if wait > interval / 4 else wait + interval
 
     def take_turn(self) -> Polled | None:
-        """None while backing off."""
+        """None while backing off, or until the device has new totals."""
         target = self.target
         if target.login != self._login:
             self.disconnect()
@@ -108,11 +108,13 @@ class Watch:
             replace(counters, ports=known),
             at=timezone.now() - timedelta(seconds=half),
             tick=began + half,
-            interval=target.interval,
+            interval=max(target.interval, counters.refresh_seconds),
             speeds_mbps=target.speeds_mbps,
         )
         wants_read = self._failures > 1 or reading.rebooted_at is not None
         self._failures = 0
+        if counters.refresh_seconds > target.interval:
+            self._retry_at = began + counters.refresh_seconds - target.interval / 2
         return Polled(target=target, reading=reading, problems=counters.problems, wants_read=wants_read)
 
     def _failed(self, target: Target, error: str) -> Polled:

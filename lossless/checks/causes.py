@@ -203,9 +203,13 @@ def check_negotiation(survey: Survey) -> None:
             run.passed("pfc_not_running", wire.device)
             if wire.device in topology.ends:
                 run.passed("other_owner", wire.device)
+            if wire in topology.ports and topology.ports[wire].needs_dcbx:
+                _check_fed_by_dcbx(survey, wire)
     for suspect in sorted(survey.suspects.values(), key=lambda each: each.ref.device not in topology.ends):
         if "willing" in suspect.faults and topology.states[suspect.ref.device].role == "target":
-            _check_fed_by_dcbx(survey, suspect)
+            suspect.take(["willing"])
+            run.excuse("willing", suspect.ref.device)
+            _check_fed_by_dcbx(survey, suspect.ref)
         if owner := topology.ports[suspect.ref].owner:
             _check_owned(survey, suspect, owner)
         if topology.settings(suspect.ref).willing is True and suspect.ref.device in topology.ends:
@@ -213,27 +217,28 @@ def check_negotiation(survey: Survey) -> None:
         _check_pfc_running(survey, suspect)
 
 
-def _check_fed_by_dcbx(survey: Survey, suspect: Suspect) -> None:
+def _check_fed_by_dcbx(survey: Survey, ref: PortRef) -> None:
     """An array that is willing is meant to be: it has no other way to learn its settings."""
     run, topology = survey.run, survey.topology
-    suspect.take(["willing"])
-    run.excuse("willing", suspect.ref.device)
-    for far in filter(None, map(topology.far_end.get, topology.wires(suspect.ref))):
+    for far in filter(None, map(topology.far_end.get, topology.wires(ref))):
         advertises = topology.settings(far).sends_dcbx
-        run.passed("dcbx", suspect.ref.device)
+        run.passed("dcbx", ref.device)
         if advertises is None:
-            run.not_checked("dcbx", suspect.ref.device, f"DCBX advertising on {far} is unknown.")
+            run.not_checked("dcbx", ref.device, f"DCBX advertising on {far} is unknown.")
         elif advertises is not True:
-            suspect.take(_NEGOTIATED)
-            run.explains_loss_at(suspect.ref)
+            if ref in survey.suspects:
+                survey.suspects[ref].take(_NEGOTIATED)
+            silent = [each for each in survey.at(far) if each.take(["sends_dcbx"])]
+            run.explains_loss_at(ref)
             run.report(
                 "dcbx",
                 Severity.CRITICAL,
-                suspect.ref,
-                f"{suspect.ref} learns PFC by DCBX, but {far} advertises nothing.",
+                ref,
+                f"{ref} learns PFC by DCBX, but {far} advertises nothing.",
                 expected="on",
                 actual=describe("sends_dcbx", advertises),
                 fix=f"Turn DCBX on at {far}. Leave it as it is towards hosts that are not willing.",
+                fix_ports=[port for each in silent for port in each.fix_ports],
             )
 
 

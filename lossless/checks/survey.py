@@ -39,9 +39,10 @@ class Survey:
     def __init__(self, run: Evaluation) -> None:
         self.run = run
         self.topology = run.topology
+        wanted_on = wanted_by_device(run.snapshot.intent, run.topology.states, run.snapshot.links)
         self.wanted = {
             run.topology.shared(PortRef(device, port)): wanted
-            for device, by_port in wanted_by_device(run.snapshot.intent, run.topology.states).items()
+            for device, by_port in wanted_on.items()
             for port, wanted in by_port.items()
         }
         self.suspects: dict[PortRef, Suspect] = {}

@@ -44,7 +44,9 @@ def test_six_switch_platforms_converge_from_one_profile_and_stop_dropping(lab, s
     change = site.run()
     assert change["status"] == "applied", change["message"]
     assert {step["device_name"] for step in change["steps"]} == set(lab.devices)
-    assert [(each["device"], each["setting"]) for each in change["preview"]["limits"]] == [("os10", "PFC watchdog")]
+    assert [(each["device"], each["setting"]) for each in change["preview"]["limits"]] == [
+        ("os10", "PFC watchdog")
+    ]
     assert (lab.outages, site.plan()["status"]) == ([], "no_change")
     for device in lab.devices.values():
         device.reboot()

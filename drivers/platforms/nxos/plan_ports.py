@@ -1,5 +1,7 @@
 """Plans what is set port by port, and the VLANs and the watchdog that ports depend on."""
 
+import re
+
 from drivers.drafting import Refusal
 from drivers.platforms.nxos.draft import NxosDraft
 from drivers.platforms.nxos.model import Config, last_number, last_word
@@ -25,6 +27,19 @@ def _vlans_in(wanted: Wanted) -> set[int]:
 def can_watch(config: Config) -> bool:
     """Early releases have no PFC watchdog, unless the configuration shows one."""
     return "watchdog" in config.lines or not (config.version or "").startswith(("5.", "6."))
+
+
+def _advertising_mode(config: Config) -> str:
+    """Before 9.3, a port that has PFC forced on says nothing of it, so it has to negotiate."""
+    release = re.match(r"([0-9]{1,3})\.([0-9]{1,3})", config.version or "")
+    return "auto" if release and tuple(map(int, release.groups())) < (9, 3) else "on send-tlv"
+
+
+def plan_lldp(draft: NxosDraft) -> None:
+    users = [port for port, wanted in draft.wanted.items() if wanted.sends_dcbx]
+    if users and "lldp" not in draft.config.lines:
+        with draft.step("Turn on LLDP, which carries DCBX", draft.with_members(users)):
+            draft.put((), draft.config.lines, "lldp", "feature lldp", Impact.NONE)
 
 
 def plan_vlans(draft: NxosDraft) -> None:
@@ -102,7 +117,12 @@ class PortPlanner:
                 undo = self._lines.get(f"pause {direction}", f"flowcontrol {direction} off")
                 self._draft.change(self._mode, line, undo, Impact.LINK_FLAP)
         # `auto` depends on DCBX, which often fails against hosts.
-        if wanted.pfc_priorities and mode != "on":
+        if wanted.pfc_priorities and wanted.sends_dcbx:
+            self._put("pfc", f"priority-flow-control mode {_advertising_mode(self._config)}")
+            # In `auto` the peer is expected to agree, and the read-back shows whether it did.
+            if pfc_mode(self._lines) == "auto" and self._config.negotiated is not None:
+                self._config.negotiated.update(self._draft.with_members([self._port]))
+        elif wanted.pfc_priorities and mode != "on":
             self._put("pfc", "priority-flow-control mode on")
 
     def _plan_watchdog(self) -> None:

@@ -82,6 +82,7 @@ def _draft_steps(draft: NxosDraft, unfinished_shares: bool) -> Placement:
     plan_queuing(draft, placement, refill=unfinished_shares)
     to_attach = plan_classification(draft, placement)
     plan_ports.plan_watchdog(draft)
+    plan_ports.plan_lldp(draft)
     for port in draft.ports:
         if port in draft.wanted:
             plan_ports.PortPlanner(draft, port).plan(to_attach.get(port))

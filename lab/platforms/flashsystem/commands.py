@@ -37,7 +37,7 @@ class Call:
         return self.device.system
 
     @property
-    def object(self) -> str:
+    def target(self) -> str:
         if self.subject is None:
             raise refusal(5701)
         return self.subject

@@ -49,14 +49,18 @@ class FlashSystem(Enclosure):
                 enclosure=self,
                 serial=self.serial,
                 slot=slot,
-                ports={number: EthernetPort(number=number, name=f"{stem}{slot}/{number}") for number in LAYOUT},
+                ports={
+                    number: EthernetPort(number=number, name=f"{stem}{slot}/{number}") for number in LAYOUT
+                },
             )
             for slot in (1, 2)
         ]
         self._ports = {port.name: port for each in self.canisters for port in each.ports.values()}
         self.system = None
         if not candidate:
-            self.system = System(name=name, id=f"00000204{unique[-8:]}", release=self.release, volumes=[*volumes])
+            self.system = System(
+                name=name, id=f"00000204{unique[-8:]}", release=self.release, volumes=[*volumes]
+            )
             self.system.take_in(self.canisters, 0)
 
     @property
@@ -106,6 +110,7 @@ class FlashSystem(Enclosure):
             pfc=heard.pfc if heard else frozenset(),
             addresses=tuple(Address(ip.cidr, ip.vlan or None) for ip in ips),
             storage_priority=tag,
+            idle=own.node_ip is not None,
         )
 
     def portals(self) -> Sequence[Portal]:
@@ -124,7 +129,10 @@ class FlashSystem(Enclosure):
                 },
             )
             for canister, port, ip in (system.addresses() if system else ())
-            if system and canister.enclosure is self and port.host and system.portsets[ip.portset][1] == "host"
+            if system
+            and canister.enclosure is self
+            and port.host
+            and system.portsets[ip.portset][1] == "host"
             for protocols, kinds in self._services(port)
         ]
 

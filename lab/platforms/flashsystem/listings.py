@@ -240,7 +240,11 @@ def lshost(call: Call) -> str:
             **({"portset_name": host.portset} if system.has_portsets else {}),
         }
         key = "nqn" if "nvme" in host.protocol else "iscsi_name"
-        return row, {key: host.initiator, "node_logged_in_count": nodes, "state": "active" if nodes else "offline"}
+        return row, {
+            key: host.initiator,
+            "node_logged_in_count": nodes,
+            "state": "active" if nodes else "offline",
+        }
 
     if call.subject is None:
         return call.table([view(name)[0] for name in system.hosts])

@@ -81,7 +81,11 @@ def lsservicenodes(call: Call) -> str:
         [
             {
                 **_identity(call.device, each),
-                "relation": ("local", "partner")[index] if index < 2 else "cluster" if each.id else "candidate",
+                "relation": ("local", "partner")[index]
+                if index < 2
+                else "cluster"
+                if each.id
+                else "candidate",
                 "node_status": "Active" if each.id else "Candidate",
                 "error_data": "",
             }
@@ -133,7 +137,12 @@ def lsnodeip(call: Call) -> str:
 def lsnodeipconnectivity(call: Call) -> str:
     def end(side: str, port: EthernetPort) -> Row:
         ip = port.node_ip or Ip("", 0)
-        fields = {"port_id": port.number, "vlan": ip.vlan or "", "rdma_type": port.speaks, "ip_addr": ip.address}
+        fields = {
+            "port_id": port.number,
+            "vlan": ip.vlan or "",
+            "rdma_type": port.speaks,
+            "ip_addr": ip.address,
+        }
         return {f"{side}_{name}": value for name, value in fields.items()}
 
     return call.table(
@@ -165,7 +174,9 @@ def chnodeip(call: Call) -> None:
         return
     kept = port.node_ip.vlan if port.node_ip and "novlan" not in call.options else 0
     gateway = call.address("gw") if "gw" in call.options else ""
-    port.node_ip = Ip(call.address("ip"), call.prefix_from_mask(), call.number("vlan", 1, 4094, kept), gateway)
+    port.node_ip = Ip(
+        call.address("ip"), call.prefix_from_mask(), call.number("vlan", 1, 4094, kept), gateway
+    )
 
 
 @command("satask", "warmstart")

@@ -31,7 +31,7 @@ def _new_name(call: Call, taken: object) -> str:
 def _set_mtu(call: Call) -> None:
     size = 1500 if "defaultmtu" in call.options else call.number("mtu", 1500, 9000)
     for canister in call.system.in_group(call["iogrp"]):
-        port = canister.port(call.object)
+        port = canister.port(call.target)
         port.stale_mtu = port.mtu, call.device.world.clock() + MTU_SECONDS
         port.mtu = size
         canister.enclosure.disturb([port.name], flap=True)
@@ -55,7 +55,7 @@ def chportethernet(call: Call) -> None:
         _set_mtu(call)
         return
     for canister in call.system.in_group(call["iogrp"]):
-        canister.port(call.object).host = call["host"] == "yes"
+        canister.port(call.target).host = call["host"] == "yes"
 
 
 @command("svctask", "node ip mask gw vlan novlan host iogrp mtu defaultmtu")
@@ -66,9 +66,11 @@ def cfgportip(call: Call) -> None:
         _set_mtu(call)
         return
     canister = call.system.canister(call["node"])
-    port = canister.port(call.object)
+    port = canister.port(call.target)
     kept = port.ips[0].vlan if port.ips and "novlan" not in call.options else 0
-    ip = Ip(call.address("ip"), call.prefix_from_mask(), call.number("vlan", 1, 4094, kept), call.address("gw"))
+    ip = Ip(
+        call.address("ip"), call.prefix_from_mask(), call.number("vlan", 1, 4094, kept), call.address("gw")
+    )
     if port.ips:
         canister.enclosure.disturb([port.name])
     else:
@@ -80,7 +82,7 @@ def cfgportip(call: Call) -> None:
 def rmportip(call: Call) -> None:
     if call.system.has_portsets:
         raise refusal(7205)
-    port = call.system.canister(call["node"]).port(call.object)
+    port = call.system.canister(call["node"]).port(call.target)
     port.ips, port.host = [], True
 
 
@@ -96,9 +98,9 @@ def mkportset(call: Call) -> str:
 def rmportset(call: Call) -> None:
     system = call.system
     used = {ip.portset for *_, ip in system.addresses()} | {host.portset for host in system.hosts.values()}
-    if call.object not in system.portsets.keys() - used - {"portset0", "portset3"}:
+    if call.target not in system.portsets.keys() - used - {"portset0", "portset3"}:
         raise refusal(5753)
-    del system.portsets[call.object]
+    del system.portsets[call.target]
 
 
 @command("svctask", "node port portset ip prefix vlan gw", since=PORTSETS_FROM)
@@ -123,7 +125,7 @@ def rmip(call: Call) -> None:
     for _, port, ip in addresses:
         last = sum(other.portset == ip.portset for *_, other in addresses) == 1
         needed = last and any(host.portset == ip.portset for host in call.system.hosts.values())
-        if str(ip.id) == call.object and not needed:
+        if str(ip.id) == call.target and not needed:
             port.ips.remove(ip)
             return
     raise refusal(5753 if call.subject else 5701)
@@ -151,7 +153,7 @@ def mkhost(call: Call) -> str:
 
 @command("svctask", "force")
 def rmhost(call: Call) -> None:
-    name = call.system.host_name(call.object)
+    name = call.system.host_name(call.target)
     if call.system.hosts[name].volumes and "force" not in call.options:
         raise refusal(5871)
     del call.system.hosts[name]
@@ -161,21 +163,21 @@ def rmhost(call: Call) -> None:
 def mkvdiskhostmap(call: Call) -> str:
     system = call.system
     host = system.hosts[system.host_name(call["host"])]
-    if call.object not in system.volumes:
+    if call.target not in system.volumes:
         raise refusal(5754)
-    shared = any(call.object in each.volumes for each in system.hosts.values())
-    if call.object in host.volumes or (shared and "force" not in call.options):
+    shared = any(call.target in each.volumes for each in system.hosts.values())
+    if call.target in host.volumes or (shared and "force" not in call.options):
         raise refusal(6071)
-    host.volumes.append(call.object)
+    host.volumes.append(call.target)
     return f"Virtual Disk to Host map, id [{len(host.volumes) - 1}], successfully created\n"
 
 
 @command("svctask", "host")
 def rmvdiskhostmap(call: Call) -> None:
     host = call.system.hosts[call.system.host_name(call["host"])]
-    if call.object not in host.volumes:
+    if call.target not in host.volumes:
         raise refusal(5753)
-    host.volumes.remove(call.object)
+    host.volumes.remove(call.target)
 
 
 @command("svctask", "iogrp sernum")
@@ -200,12 +202,12 @@ def _site(call: Call) -> int:
 def chnodecanister(call: Call) -> None:
     if call.system.topology == "hyperswap":
         raise refusal(7205)
-    call.system.canister(call.object).site = _site(call)
+    call.system.canister(call.target).site = _site(call)
 
 
 @command("svctask", "site nosite")
 def chhost(call: Call) -> None:
-    call.system.hosts[call.system.host_name(call.object)].site = _site(call)
+    call.system.hosts[call.system.host_name(call.target)].site = _site(call)
 
 
 @command("svctask", "topology")
