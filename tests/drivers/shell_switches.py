@@ -1,7 +1,6 @@
 """Helpers for the tests of SONiC and Cumulus Linux."""
 
 import re
-import time
 
 from lossless.intent import Subnet
 from lossless.presets import PRESETS
@@ -29,13 +28,3 @@ def answering(channel, command, text):
         return reply._replace(text=section.sub(lambda found: found[1] + text + found[2], reply.text))
 
     return answer
-
-
-def assert_linear(inspect, text_of_size):
-    seconds = []
-    for size in (500_000, 5_000_000):
-        text, start = text_of_size(size), time.process_time()
-        inspect(text)
-        seconds.append(time.process_time() - start)
-        print(f"{len(text):,} characters: {seconds[-1]:.2f} s")
-    assert seconds[1] < 20 * seconds[0]

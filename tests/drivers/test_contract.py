@@ -39,6 +39,9 @@ REAL_STARTS = [
     "nxos/checkpoint_file_n9k_7.0.txt",
     "nxos/show_running-config_9300v_vpc.txt",
     "nxos/azure_local_93180_hyperconverged.cfg",
+    "os9/show_running-config_S4810_9.9_s2d.txt",
+    "os10/session_S5248F_10.5.3_roce.txt",
+    "os10/show_running-configuration_10.3.txt",
     "onyx/3.6_show_running_config_pfc_mlag.txt",
     "onyx/show_running_config_ranges_trunk.txt",
 ]

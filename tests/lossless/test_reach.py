@@ -71,7 +71,10 @@ def test_roce_v1_does_not_cross_a_router():
         (lambda f: f.set("sw-a e1", mtu=None), "The MTU of sw-a e1 is unknown."),
         (lambda f: f.set("sw-a e1", tagged_vlans=None), "The VLANs of sw-a e1 are unknown."),
         (lambda f: f.set("h1 p1", transport=None), "The RDMA transport of h1 p1 is unknown."),
-        (lambda f: f.port("h1 p1", link_up=None), "Whether h1 p1 has link is unknown."),
+        (
+            lambda f: f.port("h1 p1", link_up=None).port("sw-a e1", link_up=None),
+            "Whether h1 p1 has link is unknown.",
+        ),
         (lambda f: f.uncable("h1 p1"), "No cable is known on h1 p1."),
         (lambda f: f.unreadable.update({"sw-a": "timed out"}), "sw-a could not be read."),
         (lambda f: f.devices.pop("sw-a"), "sw-a could not be read."),

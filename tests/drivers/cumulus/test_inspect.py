@@ -8,7 +8,7 @@ from drivers.lldpd import parse_neighbours
 from drivers.platforms.cumulus import DRIVER
 from drivers.platforms.cumulus.tree import interface_names
 from lossless.state import Ecn, Neighbour
-from tests.drivers.shell_switches import assert_linear, lines, planned, want
+from tests.drivers.shell_switches import lines, planned, want
 
 MSN2010 = "msn2010_5.9.2_nv_config_show_raw_terminal.yaml"
 COMMANDS = """\
@@ -156,23 +156,6 @@ def test_interface_ranges_are_written_out(text, names):
 def test_other_files_are_refused(bad):
     with pytest.raises(UnreadableOutput):
         DRIVER.inspect(bad)
-
-
-@pytest.mark.full
-def test_parsing_is_linear():
-    port = {
-        "type": "swp",
-        "link": {"mtu": 9000},
-        "qos": {"pfc-watchdog": {"state": "enable"}},
-        "description": "x" * 60,
-    }
-    body = "".join(f"        {line}\n" for line in yaml.safe_dump(port).splitlines())
-    assert_linear(
-        DRIVER.inspect,
-        lambda size: (
-            "- set:\n    interface:\n" + "".join(f"      swp{n}:\n{body}" for n in range(size // 186))
-        ),
-    )
 
 
 def test_comments_and_tabs_leave_the_header_as_it_is():

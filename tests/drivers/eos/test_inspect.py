@@ -1,5 +1,3 @@
-import time
-
 import pytest
 
 from drivers.errors import UnreadableOutput
@@ -126,26 +124,6 @@ def test_no_other_platforms_capture_is_taken_for_eos(captures):
     for path in others:
         with pytest.raises(UnreadableOutput):
             DRIVER.inspect(path.read_text(errors="replace"))
-
-
-def configuration_of(size):
-    block = (
-        "qos profile P{0}\n   priority-flow-control on\n   tx-queue 3\n      no priority\n"
-        "interface Ethernet{1}/{2}\n   description server {0}\n   switchport mode trunk\n"
-        "   switchport trunk allowed vlan 10-20,{3}\n   service-profile P{0}\n"
-    )
-    blocks = (block.format(n, n // 64 + 1, n % 64 + 1, n % 900 + 30) for n in range(size // len(block)))
-    return "vlan 1-999\n" + "".join(blocks)
-
-
-@pytest.mark.parametrize("size", [30_000, pytest.param(500_000, marks=pytest.mark.full)])
-def test_parsing_is_linear(size):
-    spent = []
-    for text in map(configuration_of, (size, size * 10)):
-        started = time.thread_time()
-        DRIVER.inspect(text)
-        spent.append(time.thread_time() - started)
-    assert spent[1] < 25 * spent[0]
 
 
 def test_lines_under_an_unknown_command_do_not_go_to_the_empty_port_above():

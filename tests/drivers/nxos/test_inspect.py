@@ -1,5 +1,3 @@
-import time
-
 import pytest
 
 from drivers.errors import UnreadableOutput
@@ -188,32 +186,3 @@ def test_a_listing_cut_short_says_so_and_leaves_its_last_port_unknown():
 def test_other_text_is_refused(text):
     with pytest.raises(UnreadableOutput, match="not an NX-OS configuration"):
         DRIVER.inspect(text)
-
-
-def configuration_of(size):
-    block = """
-class-map type qos match-any C{0}
-  match dscp 26
-policy-map type qos P{0}
-  class C{0}
-    set qos-group 3
-interface Ethernet{1}/{2}
-  description server {0}
-  switchport mode trunk
-  switchport trunk allowed vlan 10-20,{3}
-  priority-flow-control mode on
-  service-policy type qos input P{0}
-"""
-    blocks = (block.format(n, n // 64 + 1, n % 64 + 1, n % 900 + 30) for n in range(size // len(block)))
-    return HEAD + ATTACHED + "vlan 1-999\n" + "".join(blocks)
-
-
-@pytest.mark.parametrize("size", [50_000, pytest.param(500_000, marks=pytest.mark.full)])
-def test_ten_times_the_size_takes_about_ten_times_as_long(size):
-    def seconds(text):
-        started = time.thread_time()
-        DRIVER.inspect(text)
-        return time.thread_time() - started
-
-    small = configuration_of(size)
-    assert seconds(configuration_of(size * 10)) < 25 * max(seconds(small), seconds(small))

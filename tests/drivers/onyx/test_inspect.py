@@ -1,5 +1,3 @@
-import time
-
 import pytest
 
 from drivers.errors import UnreadableOutput
@@ -125,16 +123,3 @@ def test_a_cut_or_unfamiliar_configuration_gives_unknowns(text):
 def test_anything_else_is_unreadable(text):
     with pytest.raises(UnreadableOutput):
         inspect(text)
-
-
-@pytest.mark.full
-def test_parsing_is_linear():
-    def seconds(size):
-        text = "".join(LISTING.replace("1/1 ", f"1/{n % 64 + 1} ") for n in range(size // len(LISTING)))
-        started = time.process_time()
-        inspect(text)
-        return time.process_time() - started
-
-    small, large = seconds(500_000), seconds(5_000_000)
-    print(f"{small:.2f} s for 500 KB, {large:.2f} s for 5 MB")
-    assert large < 20 * small

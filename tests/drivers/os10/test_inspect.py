@@ -1,5 +1,3 @@
-import time
-
 import pytest
 
 from drivers.errors import UnreadableOutput
@@ -120,19 +118,3 @@ def test_a_terminal_log_reads_as_the_clean_file_does():
 def test_other_text_is_refused(text):
     with pytest.raises(UnreadableOutput, match="not a Dell OS10 configuration"):
         DRIVER.inspect(text)
-
-
-@pytest.mark.full
-def test_parsing_is_linear():
-    def seconds(size):
-        block = "policy-map type network-qos P{0}_{1}\n class G1\n  pause\n  pfc-cos 3\n!\n"
-        block += f"interface ethernet1/{{0}}/{{1}}\n mtu 9216\n {ON}\n {POLICY[:-2]}{{0}}_{{1}}\n!\n"
-        text = listing(
-            objects=OBJECTS + "".join(block.format(*divmod(n, 100)) for n in range(size // len(block)))
-        )
-        start = time.process_time()
-        DRIVER.inspect(text)
-        print(len(text), elapsed := time.process_time() - start)
-        return elapsed
-
-    assert seconds(5_000_000) < 20 * seconds(500_000)

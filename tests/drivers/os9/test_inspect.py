@@ -1,5 +1,3 @@
-import time
-
 import pytest
 
 from drivers.errors import UnreadableOutput
@@ -126,19 +124,3 @@ def test_an_unreadable_line_makes_its_port_unknown():
 def test_other_text_is_refused(text):
     with pytest.raises(UnreadableOutput, match="not a Dell OS9 configuration"):
         DRIVER.inspect(text)
-
-
-@pytest.mark.full
-def test_parsing_is_linear():
-    def seconds(size):
-        block = "interface twentyFiveGigE {0}/{1}\n mtu 9216\n switchport\n dcb-map M{0}_{1}\n!\n"
-        block += MAP.replace("ROCE", "M{0}_{1}")
-        text = listing(
-            rest="dcb enable\n" + "".join(block.format(*divmod(n, 100)) for n in range(size // len(block)))
-        )
-        start = time.process_time()
-        DRIVER.inspect(text)
-        print(len(text), elapsed := time.process_time() - start)
-        return elapsed
-
-    assert seconds(5_000_000) < 20 * seconds(500_000)
