@@ -35,7 +35,8 @@ class Commands(click.Group):
         if name in IN_INSTALLATION:
             lenient = {"ignore_unknown_options": True, "allow_extra_args": True}
             early = installation.data_dir_option(click.Command(name, lenient, add_help_option=False))
-            installation.select(early.make_context(name, args[1:]).params["data_dir"])
+            data_dir = early.make_context(name, args[1:]).params["data_dir"]
+            installation.select(data_dir, may_be_new=name in ("create-admin", "prepare") or "--help" in args)
             django.setup()
         if name in STANDALONE | IN_INSTALLATION:
             self.add_command(import_module(f"portal.commands.{name.replace('-', '_')}").command, name)

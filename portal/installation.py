@@ -26,11 +26,15 @@ data_dir_option = click.option(
 )
 
 
-def select(data_dir: Path) -> None:
+def select(data_dir: Path, *, may_be_new: bool = True) -> None:
     """Point this process and its children at a data folder, making the keys if it is new."""
     data_dir = data_dir.resolve()
-    data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     keys = data_dir / KEYS_FILE
+    if not may_be_new and not keys.exists():
+        raise click.ClickException(f"{data_dir} is not a Dropless data folder: it has no {KEYS_FILE}.")
+    # The database holds sessions, and the folder may be one that others can enter.
+    os.umask(0o077)
+    data_dir.mkdir(parents=True, exist_ok=True)
     with FileLock(data_dir / "keys.lock"):
         if not keys.exists():
             if (data_dir / DATABASE_FILE).exists():

@@ -1,6 +1,7 @@
 """The real settings on a throw-away data folder. With DATABASE_URL set, tests run on PostgreSQL."""
 
 import atexit
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -9,7 +10,9 @@ from portal import installation
 
 _data_dir = Path(tempfile.mkdtemp(prefix="dropless-tests-"))
 atexit.register(shutil.rmtree, _data_dir, ignore_errors=True)
+_umask = os.umask(0)
 installation.select(_data_dir)
+os.umask(_umask)
 
 from portal.settings import *  # noqa: E402, F403
 from portal.settings import DATABASES  # noqa: E402

@@ -4,13 +4,11 @@ from pathlib import Path
 from typing import TextIO
 
 import click
-from cryptography.fernet import InvalidToken
 from django.core.management import call_command
 from django.db import OperationalError
 
-from core import accounts
-from inventory import credentials
-from inventory.models import Credential
+from core import accounts, audit
+from core.models import AuditRecord
 from portal import demo_data, installation
 
 
@@ -23,14 +21,11 @@ def command(data_dir: Path, demo: TextIO | None) -> None:
         call_command("migrate", verbosity=0, skip_checks=True)
     except OperationalError as error:
         raise click.ClickException(f"The database is not usable: {error}") from None
-    try:
-        for credential in Credential.objects.all()[:1]:
-            credentials.secrets_of(credential)
-    except InvalidToken:
+    # Several, so that one record that was tampered with does not keep the portal from starting.
+    latest = list(AuditRecord.objects.all()[:20])
+    if latest and not any(audit.signature(record) == record.mac for record in latest):
         keys = data_dir / installation.KEYS_FILE
-        raise click.ClickException(
-            f"{keys} does not hold this database's keys. Restore the right one."
-        ) from None
+        raise click.ClickException(f"{keys} does not hold this database's keys. Restore the right one.")
     if demo:
         click.echo(json.dumps(demo_data.load(json.load(demo), data_dir)))
     elif not accounts.has_admin():

@@ -1,4 +1,4 @@
-"""`dropless demo` and `dropless serve` as their users start them."""
+"""The demo, and a data folder's keys, through the commands that users run."""
 
 import json
 import signal
@@ -45,3 +45,21 @@ def test_the_demo_starts_with_findings_that_one_change_fixes(installation):
         finally:
             demo.send_signal(signal.SIGTERM)
     assert demo.returncode == 0
+
+
+def test_a_missing_or_wrong_key_is_an_error_that_overwrites_nothing(installation):
+    def run(*arguments, typed=""):
+        options = {"env": installation, "cwd": settings.ROOT, "capture_output": True, "text": True}
+        return subprocess.run([*DROPLESS, *arguments], input=typed, start_new_session=True, **options)
+
+    keys = Path(installation["DROPLESS_DATA_DIR"]) / "keys.json"
+    assert "not a Dropless data folder" in run("audit", "verify").stderr
+    assert not keys.parent.exists()
+    assert run("create-admin", "root", typed="a-long-Password-9\n" * 2).returncode == 0
+    assert {
+        stat.S_IMODE(file.stat().st_mode) & 0o077 for file in keys.parent.iterdir() if file.stat().st_size
+    } == {0}
+    wrong = json.dumps(json.loads(keys.read_text()) | {"audit": "another"})
+    keys.write_text(wrong)
+    assert "does not hold this database's keys" in run("serve", "--port", "0").stderr
+    assert keys.read_text() == wrong
