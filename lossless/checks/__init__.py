@@ -12,6 +12,7 @@ from lossless.checks import (
     buffers,
     cabling,
     causes,
+    fallback,
     link_errors,
     persistence,
     port_findings,
@@ -53,6 +54,7 @@ def evaluate(snapshot: Snapshot, *, skip: Collection[str] = ()) -> Report:
     causes.check_lossy_switches(survey)
     causes.check_outsiders(survey)
     causes.check_untagged(survey)
+    fallback.check_fallback(survey)
     causes.check_negotiation(survey)
     causes.check_mlag(survey)
     port_findings.report_remaining(survey)

@@ -166,6 +166,12 @@ GROUPS: dict[str, tuple[Check, ...]] = {
             "A willing target learns PFC from its switch, which must therefore advertise it.",
         ),
         Check(
+            "cluster_fallback",
+            "Cluster keeps RDMA",
+            "vSAN uses RDMA only while every host has IEEE DCBX and PFC on priority 3. One port without "
+            "them, or a RoCE profile with another priority, puts the whole cluster on TCP.",
+        ),
+        Check(
             "other_owner",
             "One owner",
             "A port's DCB settings are wrong, and another program manages them. It would undo a direct "

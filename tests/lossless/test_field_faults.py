@@ -3,7 +3,8 @@
 import pytest
 
 from lossless.checks import evaluate
-from lossless.state import Adapter, Address, Neighbour, StorageHealth
+from lossless.findings import Outcome
+from lossless.state import Adapter, Address, Neighbour, RdmaCluster, StorageHealth
 from tests.lossless.fabrics import findings, leaf_spine, mlag_pair, ref, two_sided, with_peer_link, with_vnics
 
 GB = 1e9
@@ -223,3 +224,51 @@ def test_storage_vnics_that_are_not_pinned():
 
 def test_a_reused_port_keeps_global_pause():
     assert findings(two_sided(hosts=3).set("sw-a e3", pause="both")) == ["warning global_pause sw-a e3"]
+
+
+def vsan(profile="nvme_rdma"):
+    fabric = two_sided(profile, hosts=3)
+    for host in ("h1", "h2", "h3"):
+        fabric.device(host, rdma_cluster=RdmaCluster(product="vSAN", id="c", priority=3, ports=("p1", "p2")))
+        fabric.port(f"{host} p1", dcbx_version="ieee").port(f"{host} p2", dcbx_version="ieee")
+    return fabric
+
+
+@pytest.mark.parametrize("pfc", [(), (3,)])
+def test_one_port_in_cee_mode_puts_the_whole_vsan_cluster_on_tcp(pfc):
+    fabric = vsan().port("h3 p1", dcbx_version="cee").set("h3 p1", pfc_priorities=pfc)
+    assert findings(fabric) == ["critical cluster_fallback h3 p1"]
+    finding = only(fabric)
+    assert finding.summary == "vSAN has put the entire cluster on TCP because of CEE DCBX on h3 p1."
+    assert finding.fix == "Have h3 p1 and sw-a e3 run IEEE DCBX and PFC on priority 3."
+    assert (finding.affected, finding.fix_ports) == (("h1", "h2", "h3"), ())
+
+
+def test_a_vsan_port_and_its_switch_port_without_pfc_on_3_are_one_finding():
+    fabric = vsan().set("h3 p1", "sw-a e3", pfc_priorities=(4,))
+    assert findings(fabric) == ["critical cluster_fallback h3 p1"]
+    assert only(fabric).fix_ports == (ref("h3 p1"), ref("sw-a e3"))
+
+
+def test_a_vsan_host_with_no_pfc_at_all_is_one_finding():
+    fabric = vsan().set("h3 p1", "h3 p2", pfc_priorities=(), pause="both")
+    assert findings(fabric) == ["critical cluster_fallback h3"]
+
+
+@pytest.mark.parametrize(
+    ("profile", "expected"),
+    [
+        ("nvme_rdma", []),
+        ("tcp", []),
+        ("dscp_46", ["critical cluster_fallback h1 p1"]),
+        ("global_pause", ["critical cluster_fallback h1 p1"]),
+    ],
+)
+def test_vsan_accepts_no_roce_profile_but_pfc_on_3(profile, expected):
+    assert findings(vsan(profile)) == expected
+
+
+def test_a_vsan_port_whose_dcbx_mode_is_unknown_is_not_a_pass():
+    results = evaluate(vsan().port("h3 p1", dcbx_version=None).snapshot()).results
+    outcomes = {each.device: each.outcome for each in results if each.code == "cluster_fallback"}
+    assert (outcomes["h1"], outcomes["h3"]) == (Outcome.PASS, Outcome.NOT_CHECKED)

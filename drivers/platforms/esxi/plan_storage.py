@@ -10,7 +10,7 @@ from drivers.platforms.esxi.draft import Draft, esxcli
 from drivers.platforms.esxi.model import ROUND_ROBIN, IserAdapter
 from lossless.goals import WantedAttachment, WantedLogin
 from lossless.steps import Evidence, Step, StorageEffect
-from lossless.storage import PROTOCOL_LABELS, Storage
+from lossless.storage import PROTOCOL_LABELS, Login, Storage
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9.:_-]{0,222}")
 _STATIC = "iscsi adapter discovery statictarget"
@@ -75,7 +75,7 @@ class StoragePlanner:
                 self._host.nvme.append(nic)
         title, before = f"Log in to {login.target} at {login.address}", self._now()
         with self._step(title, [nic]):
-            self._logins.append(read_storage.login(login.protocol, login.address, live=True))
+            self._logins.append(Login(protocol=login.protocol, address=login.address, live=True))
             if login.target_name:
                 log_in = self._log_in_iser if login.protocol == "iser" else self._log_in_nvme
                 log_in(login, login.target_name)

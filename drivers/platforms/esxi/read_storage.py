@@ -157,17 +157,14 @@ def _iscsi_logins(sections: Sections) -> Iterator[Login]:
     for row in connections:
         live[row["Adapter"] in iser, row["ConnectionAddress"]] |= row["State"] == "logged_in"
     for (over_rdma, address), works in live.items():
-        yield login("iser" if over_rdma else "iscsi", address, live=works)
+        yield Login(protocol="iser" if over_rdma else "iscsi", address=address, live=works)
 
 
 def _nvme_logins(sections: Sections) -> Iterator[Login]:
     for address, row in controllers(sections):
-        yield login(_NVME_PROTOCOLS[row["Transport Type"]], address, live=row["Is Online"] == "true")
-
-
-def login(protocol: StorageProtocol, address: str, *, live: bool) -> Login:
-    """ESXi stores its targets. Some releases forget an iSER adapter at boot, and no command says which."""
-    return Login(protocol=protocol, address=address, live=live, survives_reboot=protocol != "iser" or None)
+        yield Login(
+            protocol=_NVME_PROTOCOLS[row["Transport Type"]], address=address, live=row["Is Online"] == "true"
+        )
 
 
 def _weak_paths(sections: Sections, logins: Sequence[Login]) -> Iterator[str]:
