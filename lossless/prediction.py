@@ -14,6 +14,8 @@ class Prediction(NamedTuple):
     caused: list[Finding]
     # Critical findings at places that have none now. At the others, fixing one may only uncover the next.
     harmful: list[Finding]
+    # What is wrong with joining ports and their devices, and that the plan does not put right.
+    brought: list[Finding]
 
 
 def predict_findings(now: Snapshot, proposed: Intent, result: Snapshot) -> Prediction:
@@ -43,4 +45,6 @@ def predict_findings(now: Snapshot, proposed: Intent, result: Snapshot) -> Predi
         for finding in afterwards
         if finding.severity == Severity.CRITICAL and (finding.device, finding.port) not in broken
     ]
-    return Prediction([finding for finding in before if finding.key not in has], caused, harmful)
+    joining = had - {finding.key for finding in report.findings}
+    brought = [finding for finding in afterwards if finding.key in joining]
+    return Prediction([finding for finding in before if finding.key not in has], caused, harmful, brought)

@@ -7,9 +7,10 @@ from typing import NamedTuple
 from lossless import exposure
 from lossless.compare import compare
 from lossless.exposure import DeviceStep
-from lossless.findings import Finding
+from lossless.findings import Finding, Severity
 from lossless.goals import Goal
 from lossless.intent import Intent
+from lossless.joining import unlike_siblings
 from lossless.prediction import predict_findings
 from lossless.snapshot import Snapshot
 from lossless.state import State
@@ -18,6 +19,9 @@ from lossless.values import PortRef
 from lossless.waves import Wave
 from lossless.wording import SETTING_LABELS, describe, some
 from provisioning.preview import Acknowledgement, Preview, UnmetSetting, WavePreview
+
+# No command mends these, and a host that joined with one would be cut off.
+CABLING_FAULTS = ("miscabled", "single_switch")
 
 
 class Part(NamedTuple):
@@ -47,6 +51,11 @@ def brief(
     fixed_then = {finding.key for finding in reverted.clears} if reverted else set()
     returning = [finding for finding in prediction.harmful if finding.key in fixed_then]
     refusals = [f"{name}: {refusal}" for name, part in parts.items() for refusal in part.plan.refusals]
+    refusals += [
+        f"{finding.summary} {finding.fix}"
+        for finding in prediction.brought
+        if finding.code in CABLING_FAULTS and finding.severity == Severity.CRITICAL and not reverted
+    ]
     # A plan that is already short of a device says nothing about the state that a whole one would leave.
     if steps and not refusals:
         refusals += [f"{wave.title}: {refusal}" for wave in waves for refusal in wave.exposure.refusals]
@@ -65,9 +74,10 @@ def brief(
             if not part.plan.refusals
             for limit in _limits(name, part, result.states[name])
         ),
-        notes=tuple(_notes(now, proposed, parts, waves, steps)),
+        notes=(*_notes(now, proposed, parts, waves, steps), *unlike_siblings(now, proposed, result)),
         clears=tuple(prediction.cleared),
         causes=tuple(prediction.caused),
+        leaves=tuple(prediction.brought),
     )
 
 

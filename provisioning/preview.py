@@ -40,3 +40,5 @@ class Preview(Value):
     notes: tuple[str, ...] = ()
     clears: tuple[Finding, ...] = ()
     causes: tuple[Finding, ...] = ()
+    # Findings about whatever is joining a network, which the plan cannot put right.
+    leaves: tuple[Finding, ...] = ()

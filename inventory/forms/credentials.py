@@ -18,7 +18,8 @@ class CredentialForm(forms.Form):
         max_length=200,
         required=False,
         widget=forms.TextInput({"autocomplete": "off"}),
-        help_text="For a Windows domain account, DOMAIN\\name or name@domain.",
+        help_text="For a Windows domain account, DOMAIN\\name or name@domain. For SNMP v2c, leave it empty and "
+        "give the community as the password. For v3, monitor (SHA-1, AES-128) or monitor:sha256:aes.",
     )
     password = secret_field("Password")
     private_key = forms.CharField(

@@ -1,8 +1,11 @@
+from typing import Any
+
 from django.contrib import messages
+from django.http import HttpResponse
 
 from core.access import Right
-from core.views.base import ActionPage, Crumbs, DeletePage, FormPage
-from inventory import devices, discovery
+from core.views.base import ActionPage, Crumbs, DeletePage, FormPage, Page
+from inventory import captures, devices, discovery
 from inventory.forms.devices import DeviceForm, UploadForm
 from inventory.models import Device
 from inventory.views.base import FabricFormPage, fabric_crumbs
@@ -53,6 +56,20 @@ class Discover(ActionPage):
 
     def perform(self) -> None:
         devices.discover(self.actor, self.object)
+
+
+class StartCapture(ActionPage):
+    queryset = Device.objects.all()
+
+    def perform(self) -> None:
+        captures.start(self.actor, self.object)
+
+
+class DownloadCapture(Page):
+    queryset = Device.objects.all()
+
+    def get(self, *args: Any, **kwargs: Any) -> HttpResponse:
+        return captures.download(self.actor, self.object)
 
 
 class Upload(FormPage):

@@ -14,6 +14,7 @@ LAB_FOLDER = "lab"
 # Modules of `demo_fabrics`, in the order that they are built and numbered.
 FABRICS = [
     "faults",
+    "s2d",
 ]
 
 

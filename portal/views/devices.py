@@ -5,13 +5,13 @@ from django.http import Http404
 from django.urls import reverse
 from django.views.generic import TemplateView
 
-from core.models import AuditRecord
+from core.models import AuditRecord, Job
 from core.views.base import Crumbs, DetailPage, Page
-from inventory import cabling, snapshots
+from inventory import cabling, captures, snapshots
 from inventory.filters import DeviceFilter
 from inventory.forms.devices import MomentForm
 from inventory.intents import UNMANAGED_KINDS
-from inventory.models import CurrentState, Device, Link, Port, StateRecord
+from inventory.models import Capture, CurrentState, Device, Link, Port, StateRecord
 from inventory.views import access
 from inventory.views.base import FabricTablePage, fabric_crumbs
 from inventory.views.devices import device_crumbs
@@ -93,9 +93,12 @@ class DeviceDetail(_StatePage, DetailPage):
             rows = dict(device.ports.values_list("name", "pk"))
             context |= self.describe(state, rows, _far_ends(device), wanted_on(device, state))
         standing = access.standing(self.actor, device)
+        capture = Job.objects.filter(kind=captures.JOB, subject_id=device.pk).order_by("-pk").first()
         return super().get_context_data(
             access=standing,
-            refresh_seconds=1 if standing.get("busy") else 10,
+            capture=capture,
+            captured_at=Capture.objects.filter(device=device).values_list("at", flat=True).first(),
+            refresh_seconds=1 if standing.get("busy") or (capture and not capture.finished) else 10,
             health=health.of_devices([device])[device.pk],
             records=AuditRecord.objects.filter(device_id=device.pk).defer("detail")[:RECENT],
             **context,

@@ -109,6 +109,12 @@ class FabricWizard(Page, NamedUrlSessionWizardView):
         self.storage.set_step_data(self.steps.current, self.request.POST)
         return super().render_goto_step(goto_step, **kwargs)
 
+    def answered(self, step: str) -> Any:
+        """An earlier step's form, which has been found to be valid."""
+        form = self.get_form(step, self.storage.get_step_data(step))
+        form.full_clean()
+        return form
+
     def forget(self, *steps: str) -> None:
         """Drop what was typed on later steps, when an earlier answer that shaped them has changed."""
         for step in steps:

@@ -69,6 +69,7 @@ class WindowsHost(LabDevice):
         dcb_installed: bool = True,
         cluster: Cluster | None = None,
         initiators: Collection[str] = (),
+        management_cabled: bool = False,
     ) -> None:
         super().__init__(name, world)
         self.protocol = protocol
@@ -80,6 +81,7 @@ class WindowsHost(LabDevice):
         self.broken: dict[str, Rejected] = {}
         self.machine = Machine(dcb_installed=dcb_installed, mpio=Mpio() if initiators else None)
         self._ports = tuple(ports)
+        self._cabled = (*ports, MANAGEMENT) if management_cabled else self._ports
         self._handed_over = deepcopy(self.machine)
         management = self._fit(MANAGEMENT, "x540")
         management.bus, management.address, management.default_route = 1, f"{self.host}/8", True
@@ -103,7 +105,7 @@ class WindowsHost(LabDevice):
 
     @property
     def data_ports(self) -> Sequence[str]:
-        return self._ports
+        return self._cabled
 
     def running(self) -> Machine:
         return deepcopy(self.machine)
@@ -142,7 +144,12 @@ class WindowsHost(LabDevice):
             global_pause=nic.active["*FlowControl"] == "3" and not pfc,
             # WinOF-2 runs DCQCN unless it is told otherwise.
             ecn=frozenset(range(8) if nic.card.driver == "mlx5.sys" else ()),
-            addresses=tuple(Address(cidr, user.vlan or None) for user in users for cidr in user.addresses),
+            addresses=tuple(
+                Address(cidr, user.vlan or None)
+                for user in users
+                for cidr in user.addresses
+                if port != MANAGEMENT
+            ),
             storage_priority=self.machine.smb_direct_priority(),
         )
 
