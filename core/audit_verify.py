@@ -15,7 +15,10 @@ class Verdict:
 
 def verify() -> Verdict:
     # The note is written after its record commits, so reading it first is safe while others write.
-    noted_id, noted_mac = audit.noted_head()
+    try:
+        noted_id, noted_mac = audit.noted_head()
+    except ValueError:
+        return Verdict(False, "The audit-head file is damaged, so a cut-off tail cannot be ruled out.")
     with audit.action() as head:
         newest = AuditRecord.objects.values_list("id", flat=True).first() or 0
     records = AuditRecord.objects.filter(id__lte=newest).order_by("id").iterator(chunk_size=2000)

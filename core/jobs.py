@@ -46,7 +46,7 @@ def handler(
 ) -> Callable[[Handler], Handler]:
     """Register what runs jobs of a kind. What it returns becomes the job's result.
 
-    `on_interrupted` runs, inside an action, when the worker vanished or the handler crashed.
+    `on_interrupted` runs, inside an action, when the worker vanished or the handler raised anything.
     """
 
     def register(handle: Handler) -> Handler:
@@ -101,12 +101,12 @@ def run(job_id: int) -> None:
         result = _kinds[job.kind].handle(job, holder)
         _finish(job, Job.Status.SUCCEEDED, result=storable(result or {}))
     except DeviceError as error:
-        _finish(job, Job.Status.FAILED, error=storable(str(error)), error_kind=error.kind)
+        _abandon(job, storable(str(error)), Job.Status.FAILED, error_kind=error.kind)
     except LeaseLost:
         log.warning("%s lost its lease and stopped.", job)
     except Exception:
         log.exception("%s crashed.", job)
-        _interrupt(job, "The job hit an internal error. The worker's log has the details.")
+        _abandon(job, "The job hit an internal error. The worker's log has the details.")
     finally:
         _running.discard(holder)
         holder.release()
@@ -136,10 +136,10 @@ def _finish(job: Job, status: str, **fields: Any) -> bool:
     return bool(running.update(status=status, finished_at=timezone.now(), **fields))
 
 
-def _interrupt(job: Job, why: str) -> None:
+def _abandon(job: Job, why: str, status: str = Job.Status.INTERRUPTED, **fields: Any) -> None:
     with audit.action():
         kind = _kinds.get(job.kind)
-        if _finish(job, Job.Status.INTERRUPTED, error=why) and kind and kind.on_interrupted:
+        if _finish(job, status, error=why, **fields) and kind and kind.on_interrupted:
             job.error = why
             kind.on_interrupted(job)
 
@@ -158,7 +158,10 @@ def sweep() -> None:
     held = set(leases.live().filter(name__startswith="job:").values_list("name", flat=True))
     for job in running:
         if _lease_name(job) not in held:
-            _interrupt(job, "The worker stopped answering.")
+            try:
+                _abandon(job, "The worker stopped answering.")
+            except Exception:
+                log.exception("%s could not be closed. The other jobs must not wait for it.", job)
     now = timezone.now()
     overdue = Job.objects.filter(
         Q(announced_at=None) | Q(announced_at__lt=now - ANNOUNCE_AGAIN_AFTER),

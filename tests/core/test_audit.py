@@ -72,6 +72,14 @@ def test_a_cut_off_tail_shows_even_if_the_head_is_wound_back_and_the_log_goes_on
     assert "was removed" in verdict.message
 
 
+def test_a_damaged_head_file_is_named(append, settings):
+    append(1)
+    settings.AUDIT_HEAD_FILE.write_text("")
+    assert audit_verify.verify() == audit_verify.Verdict(
+        False, "The audit-head file is damaged, so a cut-off tail cannot be ruled out."
+    )
+
+
 def test_the_product_cannot_alter_a_record(append):
     append(1)
     record = AuditRecord.objects.get()

@@ -44,6 +44,15 @@ def test_a_job_whose_worker_went_silent_ends_interrupted_whatever_it_does_later(
     )
 
 
+def test_a_job_that_cannot_be_closed_does_not_hold_up_the_sweep(queue, monkeypatch):
+    monkeypatch.setitem(jobs._kinds, "awkward", jobs.Kind(None, jobs.DEFAULT_QUEUE, lambda _: 1 / 0))
+    job = queue(None)
+    jobs.enqueue("awkward", fabric_id=1, subject_id=1)
+    Job.objects.update(status="running")
+    jobs.sweep()
+    assert Job.objects.get(status="interrupted") == job
+
+
 def test_a_crash_keeps_its_message_out_of_the_job(queue):
     jobs.run(queue(lambda *_: int("a-secret")).pk)
     job = Job.objects.get()
