@@ -38,7 +38,7 @@ Stages = Sequence[Sequence[DeviceStep]]
 class Exposure:
     # Hosts and targets that lose a path for which the design has no spare. An operator may accept that.
     outages: frozenset[str] = frozenset()
-    # Disturbed switch ports behind which is something that the fabric does not list.
+    # Disturbed switch ports behind which is something that no network lists.
     blind: frozenset[PortRef] = frozenset()
     # Why the steps must not run now: a spare path is down, or cannot be proved.
     refusals: tuple[str, ...] = ()
@@ -49,12 +49,18 @@ class Exposure:
 
 
 def disturbed_ports(steps: Iterable[DeviceStep]) -> frozenset[PortRef]:
-    return frozenset(
-        PortRef(each.device, port)
-        for each in steps
-        if each.step.impact != Impact.NONE
-        for port in each.step.ports
-    )
+    return frozenset(PortRef(each.device, port) for each in steps for port in _disturbed_by(each.step))
+
+
+def _disturbed_by(step: Step) -> Iterator[str]:
+    """A port that moves to another VLAN, transport or address is cut off until its peers have followed."""
+    if step.impact != Impact.NONE:
+        yield from step.ports
+    for effect in step.effects:
+        old, new = (set(known(each.tagged_vlans) or ()) for each in (effect.before, effect.after))
+        if (old - new and new - old) or {"untagged_vlan", "transport"}.intersection(effect.changed):
+            yield effect.port
+    yield from (each.port for each in step.address_effects if set(each.before) - set(each.after))
 
 
 def after(snapshot: Snapshot, steps: Iterable[DeviceStep]) -> Snapshot:
@@ -100,6 +106,10 @@ class Prover:
         return Topology(self.snapshot)
 
     @cached_property
+    def _designed(self) -> Reach:
+        return Reach(_as_designed(self.snapshot))
+
+    @cached_property
     def peers(self) -> dict[str, Set[str]]:
         return self._reach.peers()
 
@@ -132,7 +142,7 @@ class Prover:
         lost = self._lost_peers(stages, disturbed)
         outages, refusals = set(), []
         if lost:
-            designed = Reach(_as_designed(self.snapshot)).peers(without=disturbed | self._altered(steps))
+            designed = self._designed.peers(without=disturbed | self._altered(steps))
             outages = {end for end, peers in lost.items() if not any(peer in designed[end] for peer in peers)}
             if unspared := lost.keys() - outages:
                 refusals.append(
@@ -165,6 +175,13 @@ class Prover:
             set(pin.after) < set(pin.before)
             and all(drops(PortRef(each.device, pin.port), port) for port in {*pin.before} - {*pin.after})
             for pin in each.step.pin_effects
+        )
+
+    def has_lost_a_spare(self, earlier: "Prover", disturbed: Set[PortRef]) -> bool:
+        """Whether a path or link that avoids the disturbed ports has gone since an earlier snapshot."""
+        had, has = (each._reach.peers(without=disturbed) for each in (earlier, self))
+        return any(peers - has.get(end, frozenset()) for end, peers in had.items()) or any(
+            not self._is_hit(ref, disturbed) for ref in earlier.linked_ports - self.linked_ports
         )
 
     def takes_a_path_of(self, end: str, disturbed: Set[PortRef]) -> bool:
@@ -278,14 +295,20 @@ class Prover:
 
     def _blind(self, disturbed: Set[PortRef]) -> frozenset[PortRef]:
         topology = self._topology
+        listed = {
+            wire for ports in self._end_ports.values() for port in ports for wire in topology.wires(port)
+        }
+
+        def leads_outside(wire: PortRef) -> bool:
+            far = topology.far_end.get(wire)
+            return far is None or (far.device in topology.ends and far not in listed)
+
         return frozenset(
             ref
             for _, ref in self.snapshot.intent.memberships()
             if ref.device not in topology.ends
             and self._is_hit(ref, disturbed)
-            and any(
-                wire not in topology.far_end and not topology.is_down(wire) for wire in topology.wires(ref)
-            )
+            and any(leads_outside(wire) and not topology.is_down(wire) for wire in topology.wires(ref))
         )
 
 

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from lossless.exposure import DeviceStep, Exposure, Prover, after, spanning
 from lossless.intent import Intent, Network
 from lossless.snapshot import Snapshot
-from lossless.steps import Step
+from lossless.steps import Impact, Step
 from lossless.topology import Topology
 from lossless.values import PortRef, known
 
@@ -32,7 +32,7 @@ class Wave:
     stages: tuple[tuple[DeviceStep, ...], ...]
     canaries: frozenset[str]
     exposure: Exposure
-    # Sides that this wave leaves partway between two designs, where drops are to be expected.
+    # Sides that are partway between two designs after this wave, where drops are to be expected.
     unsettled_sides: frozenset[str]
 
 
@@ -80,12 +80,20 @@ class _Arranger:
         self.snapshot = snapshot
         self.redesigned = redesigned
         self.proven = set(proven)
-        everything = [DeviceStep(device, step) for device, own in sorted(steps.items()) for step in own]
+        # No earlier wave gives these a spare, and none rescues a refused plan, so neither is searched again.
+        self.without_spare: set[tuple[DeviceStep, ...]] = set()
+        self.refused = False
+        self.begun_sides: frozenset[str] = frozenset()
+        by_port = _sides_by_port(snapshot)
+        everything = [
+            DeviceStep(device, _widened(device, step, by_port))
+            for device, own in sorted(steps.items())
+            for step in own
+        ]
         self.saves = [each for each in everything if each.step.kind == "save"]
         changing = [each for each in everything if each.step.kind != "save"]
         self.remaining = [each for each in changing if not each.step.after_networks]
         self.storage = [each for each in changing if each.step.after_networks]
-        by_port = _sides_by_port(snapshot)
         self.sides = {
             each: frozenset(
                 side for port in each.step.ports for side in by_port.get(PortRef(each.device, port), ())
@@ -96,24 +104,32 @@ class _Arranger:
     def waves(self) -> list[Wave]:
         waves = []
         while self.remaining:
-            prover = Prover(self.snapshot)
-            tried = []
-            for group, steps in self._candidates():
-                tried.append(self._wave(group, steps, prover))
-                if tried[-1].exposure.safe:
-                    break
-            # Splitting a wave is worth it only if that makes it safe, or turns a refusal into a choice.
-            waves.append(
-                self._take(
-                    min(tried, key=lambda wave: (not wave.exposure.safe, bool(wave.exposure.refusals)))
-                )
-            )
+            waves.append(self._take(self._next_wave()))
         for run in self._storage_runs():
             group = _Group("manual" if run[0].step.by_hand else "storage", run[0].device)
             waves.append(self._take(self._wave(group, run, Prover(self.snapshot))))
         if self.saves:
             waves.append(self._wave(_Group("save", ""), self.saves, Prover(self.snapshot)))
         return waves
+
+    def _next_wave(self) -> Wave:
+        """Splitting a wave is worth it only if that makes it safe, or turns a refusal into a choice."""
+        prover = Prover(self.snapshot)
+        best: Wave | None = None
+        for group, steps in self._candidates():
+            has_choice = best is not None and not best.exposure.refusals
+            if has_choice and tuple(steps) in self.without_spare:
+                continue
+            wave = self._wave(group, steps, prover)
+            if wave.exposure.safe or self.refused:
+                return wave
+            if not wave.exposure.refusals:
+                self.without_spare.add(tuple(steps))
+            if best is None or not (has_choice or wave.exposure.refusals):
+                best = wave
+        assert best is not None
+        self.refused = bool(best.exposure.refusals)
+        return best
 
     def _storage_runs(self) -> list[list[DeviceStep]]:
         """One device at a time. A target must know a host before that logs in, and until it has logged out."""
@@ -135,6 +151,7 @@ class _Arranger:
         taken = [each for stage in wave.stages for each in stage]
         self.snapshot = after(self.snapshot, taken)
         self.remaining = _without(self.remaining, taken)
+        self.begun_sides |= self._renegotiated(taken)
         self.proven |= {release_of(self.snapshot, device) for device in wave.canaries}
         return wave
 
@@ -149,20 +166,19 @@ class _Arranger:
     def _candidates(self) -> Iterator[tuple[_Group, list[DeviceStep]]]:
         """What could go next, best first: whole groups, then single devices, then single steps."""
         ready: dict[_Group, list[DeviceStep]] = defaultdict(list)
+        group_of_ready: dict[DeviceStep, _Group] = {}
         incomplete = set()
-        earlier: dict[str, list[tuple[_Group, DeviceStep]]] = defaultdict(list)
+        earlier: dict[str, list[DeviceStep]] = defaultdict(list)
         for each in self.remaining:
             group = self._group(each)
-            before = [(g, other) for g, other in earlier[each.device] if _depends(each.step, other.step)]
-            if all(g == group and other in ready[g] for g, other in before):
+            before = (other for other in earlier[each.device] if _depends(each.step, other.step))
+            if all(group_of_ready.get(other) == group for other in before):
                 ready[group].append(each)
+                group_of_ready[each] = group
             else:
                 incomplete.add(group)
-            earlier[each.device].append((group, each))
-        groups = sorted(
-            (group for group, steps in ready.items() if steps),
-            key=lambda group: (group in incomplete, group.kind != "side", group),
-        )
+            earlier[each.device].append(each)
+        groups = sorted(ready, key=lambda group: (group in incomplete, group.kind != "side", group))
         for group in groups:
             yield group, ready[group]
         for limit in (None, 1):
@@ -175,7 +191,9 @@ class _Arranger:
     def _wave(self, group: _Group, steps: list[DeviceStep], prover: Prover) -> Wave:
         stages, canaries = self._stages(steps)
         later = _without(self.remaining, steps)
-        unsettled = self._renegotiated(steps) & self._renegotiated(later) & self.redesigned
+        unsettled = (
+            (self.begun_sides | self._renegotiated(steps)) & self._renegotiated(later) & self.redesigned
+        )
         titles = {
             "side": f"Side {group.name}",
             "node": group.name,
@@ -219,6 +237,15 @@ class _Arranger:
             stages.append(tuple(each for each in together if each.device in new))
             stages.append(tuple(each for each in together if each.device not in new))
         return tuple(filter(None, stages)), frozenset(filter(None, first_of_release.values()))
+
+
+def _widened(device: str, step: Step, in_networks: Iterable[PortRef]) -> Step:
+    """A reboot takes every port, even those outside the scope that its driver was asked about."""
+    if step.impact != Impact.REBOOT:
+        return step
+    return step.replace(
+        ports=tuple(sorted({*step.ports, *(ref.port for ref in in_networks if ref.device == device)}))
+    )
 
 
 def _without(steps: list[DeviceStep], taken: Iterable[DeviceStep]) -> list[DeviceStep]:

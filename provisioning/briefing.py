@@ -113,7 +113,7 @@ def _acknowledgements(
         ),
         "unknown_neighbour": (
             {str(port) for wave in waves for port in wave.exposure.blind},
-            "No cable is known on {}, so whatever is there may lose its last path.",
+            "Whatever is cabled to {} is in no network, so it may lose its last path.",
         ),
         "management": (
             {str(ref) for ref in disturbed if ref in ports and ports[ref].carries_management},
@@ -195,7 +195,9 @@ def _notes(
         reached = {effect.port for step in own for effect in step.effects}
         reached.update(port for step in own if step.impact != Impact.NONE for port in step.ports)
         if others := [
-            port for port in reached - bundled if (name, port) not in members and ports[port].link_up
+            port
+            for port in reached - bundled
+            if (name, port) not in members and port in ports and ports[port].link_up
         ]:
             yield f"{name} shares these settings with ports that are in no network: {some(others)}."
         saves = any(step.kind == "save" for step in own)
