@@ -5,9 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Self, TypeVar
 
+import networkx
 from django import db
 from django.utils import timezone
 
+from core import leases
 from drivers.access import Channel
 from drivers.errors import DeviceError, NoReply
 from inventory import connections, discovery, snapshots
@@ -23,10 +25,11 @@ PARALLEL_DEVICES = 24
 
 
 class Fleet:
-    """Each device is used by one thread at a time."""
+    """Each device is used by one thread at a time. `holder` is that of the run that writes through it."""
 
-    def __init__(self, fabric: Fabric) -> None:
+    def __init__(self, fabric: Fabric, holder: leases.Holder | None = None) -> None:
         self.fabric = fabric
+        self._token = holder.token if holder else ""
         self.devices = {device.name: device for device in fabric.devices.prefetch_related("endpoints")}
         self.snapshot = snapshots.snapshot_of(fabric)
         self._channels: dict[str, Channel] = {}
@@ -39,16 +42,18 @@ class Fleet:
             self.hang_up(name)
 
     def around(self, names: Iterable[str], intent: Intent) -> set[str]:
-        """The devices whose state decides whether these can be changed: both sides of every host near them."""
-        groups = [{member.device for member in network.members} for network in intent.networks]
+        """The devices whose state decides whether these can be changed: all that networks or cables join them to."""
         near = set(names)
-        for _ in range(2):
-            near = near.union(*(group for group in groups if group & near))
+        graph: networkx.Graph[str] = networkx.Graph(
+            (link.a.device, link.b.device) for link in self.snapshot.links
+        )
+        graph.add_nodes_from(near)
+        for network in intent.networks:
+            networkx.add_path(graph, [member.device for member in network.members])
+        listed = near | {ref.device for _, ref in intent.memberships()}
         switches = {name for name, state in self.snapshot.states.items() if state.role == "switch"}
-        trunks = [{link.a.device, link.b.device} for link in self.snapshot.links]
-        while transit := {name for ends in trunks if ends & near for name in ends & switches} - near:
-            near |= transit
-        return near & self.devices.keys()
+        parts = networkx.connected_components(graph.subgraph(listed | switches))
+        return {name for part in parts if part & near for name in part} & self.devices.keys()
 
     def in_parallel(self, work: Callable[[str], T], names: Iterable[str]) -> dict[str, T]:
         """Waits for all of them, even if one fails."""
@@ -78,16 +83,19 @@ class Fleet:
         began = timezone.now()
         outcomes = self._ask(names, lambda device, channel: device.driver.read(channel))
         states, unreadable = dict(self.snapshot.states), dict(self.snapshot.unreadable)
-        changed = False
+        # Another change stores its own reads of what it is writing to. These may be from midway.
+        held = leases.live().filter(name__startswith="device:").exclude(holder=self._token)
+        busy = set(held.values_list("name", flat=True))
         for name, outcome in outcomes.items():
             if isinstance(outcome, DeviceError):
                 discovery.note_failure(self.devices[name], outcome)
                 unreadable[name] = str(outcome)
             else:
-                changed |= discovery.store(self.devices[name], outcome, began, change_id=change_id)
+                if discovery.write_lease(self.devices[name]) not in busy:
+                    discovery.store(self.devices[name], outcome, began, change_id=change_id)
                 states[name] = discovery.as_stored(outcome)
                 unreadable.pop(name, None)
-        links = snapshots.links_of(self.fabric) if changed else self.snapshot.links
+        links = snapshots.links_of(self.fabric)
         self.snapshot = self.snapshot.replace(states=states, unreadable=unreadable, links=links)
         return self.snapshot
 

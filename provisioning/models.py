@@ -138,7 +138,15 @@ class Target(models.Model):
 
     def replanned(self, state: State) -> DevicePlan | None:
         """What the planner would do from a state, if the steps came from it."""
-        return self.device.driver.plan_goal(state, self.goal) if self.device and self.goal else None
+        if self.device is None or self.goal is None:
+            return None
+        if gone := self.goal.ports.keys() - state.port_by_name.keys():
+            return DevicePlan(refusals=(f"It no longer reports {some(gone)}.",))
+        return self.device.driver.plan_goal(state, self.goal)
+
+    def is_same_device(self, state: State) -> bool:
+        """Whether a read is of the hardware and version that the steps were written for."""
+        return (state.serial, state.version) == (self.before.serial, self.before.version)
 
     @cached_property
     def before(self) -> State:

@@ -2,7 +2,7 @@ from core import jobs
 from core.leases import Holder
 from core.models import Job
 from provisioning import lifecycle, planning
-from provisioning.models import Change, Status
+from provisioning.models import Change, Status, Target
 from provisioning.running import runner
 
 
@@ -20,6 +20,11 @@ def _run_lost(job: Job) -> None:
         runner.interrupt(change, job.error)
 
 
+def _survey_lost(job: Job) -> None:
+    unread = Target.objects.filter(change=job.subject_id, condition=runner.BEING_READ)
+    unread.update(condition=f"Unknown: it could not be read. {job.error}")
+
+
 @jobs.handler("plan", queue=jobs.CHANGES_QUEUE, on_interrupted=_planning_lost)
 def plan(job: Job, _: Holder) -> None:
     planning.plan(_change(job))
@@ -30,6 +35,6 @@ def run_change(job: Job, holder: Holder) -> None:
     runner.run(_change(job), holder)
 
 
-@jobs.handler("survey", queue=jobs.CHANGES_QUEUE)
+@jobs.handler("survey", queue=jobs.CHANGES_QUEUE, on_interrupted=_survey_lost)
 def survey(job: Job, _: Holder) -> None:
     runner.survey(_change(job))

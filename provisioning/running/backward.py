@@ -1,15 +1,16 @@
-"""Undoes a change's waves with their previewed undo, newest first, behind the same path gate."""
+"""Undoes a change's waves with their previewed undo, newest first, behind the same gates."""
 
 from collections.abc import Sequence
 
 from lossless import readback
-from lossless.exposure import DeviceStep
+from lossless.exposure import DeviceStep, Prover, Stages
 from lossless.state import State
 from lossless.wording import some
 from provisioning.models import Step
 from provisioning.preview import WavePreview
 from provisioning.running import gates
 from provisioning.running.context import Context
+from provisioning.running.guard import Guard, require_writable
 from provisioning.running.journal import by_device, by_stage
 from provisioning.running.sending import Sender
 from provisioning.running.stops import Interruption, Stop
@@ -19,6 +20,8 @@ class Backward:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._journal, self._fleet = context.journal, context.fleet
+        self._guard = Guard(context, lambda: require_writable(context.change))
+        self._last_undone: tuple[Prover, Stages] | None = None
 
     def run(self, *, down_to: int = 1) -> None:
         """Undo wave `down_to` and all after it. Raises a `Stop` unless the devices are seen to be restored."""
@@ -35,24 +38,39 @@ class Backward:
 
     def _undo_wave(self, wave: WavePreview, steps: list[Step]) -> None:
         self._context.look_around()
+        if self._last_undone and wave.kind != "save":
+            # Whatever stays away is for the gates below to judge.
+            self._guard.await_paths(*self._last_undone)
+        # The newest wave may be what made storage sick, so its undo cannot wait for health.
+        later = (step for step in self._journal.steps if step.wave > steps[0].wave)
+        is_newest = not any(step.transcript and step.plan.kind != "save" for step in later)
+        objections = [] if is_newest else self._guard.await_health(wave, _inverses(by_stage(steps)[::-1]))
         for name, own in by_device(steps).items():
             state = self._read(name)
             edited = state.configuration_digest() != self._journal.targets[name].latest.configuration_digest()
             self._journal.saw(name, state, edited_by_others=edited)
-            if not self._remains(name, own, exactly=True):
+            # No read can show that a step is gone if none could show that it was there.
+            unseen = any(step.transcript and not step.plan.can_read_back for step in own)
+            if not unseen and not self._remains(name, own, exactly=True):
                 self._mark_undone(own)
             else:
                 self._require_undoable(name, own, state)
-        stages = [[step for step in stage if step.touched] for stage in by_stage(steps)[::-1]]
-        inverses = [
-            [DeviceStep(step.target.name, step.plan.inverse()) for step in stage[::-1]] for stage in stages
-        ]
-        if objections := gates.path_objections(self._context.snapshot, inverses, wave):
-            raise Stop(f"Undoing {wave.title} is not safe now. {' '.join(objections)}")
-        for stage in filter(None, stages):
+        stages = by_stage(step for step in steps if step.touched)[::-1]
+        before, inverses = Prover(self._context.snapshot), _inverses(stages)
+        for done, stage in enumerate(stages):
+            require_writable(self._context.change)
+            if done:
+                objections = self._guard.objections_midway(wave, before, inverses, done)
+            else:
+                objections += gates.path_objections(before.snapshot, inverses, wave)
+            if objections:
+                raise Stop(f"Undoing {wave.title} is not safe now. {' '.join(objections)}")
             self._undo_stage(stage, steps)
+            self._last_undone = before, inverses
 
     def _require_undoable(self, name: str, steps: Sequence[Step], state: State) -> None:
+        if not self._journal.targets[name].is_same_device(state):
+            raise Stop(f"{name} has been replaced or upgraded since, so the previewed undo may not fit it.")
         for step in steps:
             if step.plan.by_hand or not step.plan.can_undo:
                 raise Stop(
@@ -130,3 +148,7 @@ class Backward:
     def _mark_undone(self, steps: Sequence[Step]) -> None:
         for step in steps:
             self._journal.mark_and_audit(step, Step.Status.UNDONE, edits_applied=0, in_doubt=False)
+
+
+def _inverses(stages: Sequence[Sequence[Step]]) -> Stages:
+    return [[DeviceStep(step.target.name, step.plan.inverse()) for step in stage[::-1]] for stage in stages]

@@ -1,5 +1,6 @@
 """What running a change and undoing it share."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 
 from inventory import intents
@@ -19,9 +20,12 @@ class Context:
         change = journal.change
         self.journal, self.fleet, self.change = journal, fleet, change
         self.waves = change.preview.waves
-        self.intent = exposure.spanning(
-            *(intents.unpack(change.fabric, each) for each in (change.base_intent, change.intent))
-        )
+        own = [intents.unpack(change.fabric, each) for each in (change.base_intent, change.intent)]
+        self.intent = exposure.spanning(*own)
+        # Hosts may have joined since a change stopped, and its undo must spare those too.
+        if fleet.snapshot.intent not in own:
+            self.intent = exposure.spanning(self.intent, fleet.snapshot.intent)
+        self.looked_at = -math.inf
         self.involved = fleet.around(journal.targets, self.intent)
 
     @property
@@ -53,3 +57,4 @@ class Context:
     def look_around(self, *, just_read: Iterable[str] = ()) -> None:
         """Read everything that the paths depend on."""
         self.fleet.read(self.involved - set(just_read))
+        self.looked_at = clock.now()

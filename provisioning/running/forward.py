@@ -5,27 +5,22 @@ from collections.abc import Callable, Sequence
 
 from django.utils import timezone
 
-from lossless import exposure, readback
-from lossless.compare import differing
-from lossless.exposure import DeviceStep, Prover
+from lossless import readback
+from lossless.exposure import DeviceStep, Prover, Stages
 from lossless.topology import Topology
 from lossless.values import PortRef
-from lossless.waves import release_of
-from lossless.wording import SETTING_LABELS, some
+from lossless.wording import some
 from provisioning import lifecycle
-from provisioning.models import Change, ProvenRelease, Status, Step
+from provisioning.models import Change, Status, Step
 from provisioning.preview import WavePreview
-from provisioning.running import clock, gates
+from provisioning.running import gates
 from provisioning.running.context import Context
+from provisioning.running.guard import Guard, require_writable
 from provisioning.running.journal import by_device, by_stage
 from provisioning.running.sending import Sender
 from provisioning.running.soak import DropWatch
 from provisioning.running.stops import Interruption, Stop, UndoAll, UndoWave, Wait
-
-HEALTH_PATIENCE_SECONDS = 30 * 60
-# A Mellanox port can take three minutes to link again after a restart.
-RELINK_PATIENCE_SECONDS = 180
-RETRY_SECONDS = 5
+from provisioning.running.verifying import Verifier
 
 
 class Forward:
@@ -33,6 +28,7 @@ class Forward:
         self._context = context
         self._journal, self._fleet, self._change = context.journal, context.fleet, context.change
         self._soak_seconds = context.change.fabric.soak_seconds
+        self._guard, self._verifier = Guard(context, self._checkpoint), Verifier(context)
         topology = Topology(context.snapshot)
         self._ports_by_side: dict[str, set[PortRef]] = {}
         for network, ref in context.intent.memberships():
@@ -46,74 +42,73 @@ class Forward:
         self._context.look_around()
         waiting = (step for step in self._journal.steps if step.status == Step.Status.WAITING)
         for name, steps in by_device(waiting).items():
-            self._confirm_by_hand(name, steps)
+            self._verifier.confirm_by_hand(name, steps)
         for number, wave in enumerate(self._context.waves, 1):
             if number > self._change.waves_done:
                 self._run_wave(
                     wave, self._journal.wave(number), f"Wave {number} of {len(self._context.waves)}"
                 )
                 self._journal.update(waves_done=number)
+        self._verifier.require_all_in_place()
 
     def _run_wave(self, wave: WavePreview, steps: list[Step], label: str) -> None:
         self._checkpoint()
-        end = self._change.window_end
-        if end and timezone.now() > end and wave.kind != "save":
-            raise Stop(f"The maintenance window closed before {wave.title}.", Status.REFUSED)
+        self._require_open_window(wave)
         watched = self._soak_seconds > 0 and wave.kind != "save"
-        if watched:
+        if watched and not self._drops.has_learnt:
             self._journal.say(f"{label}: measuring drops as they are now.")
             self._drops.learn_usual(self._soak_seconds)
-            if not self._change.written:
-                self._context.look_around()
+            self._context.look_around()
         self._journal.say(f"{label}: proving that every host has another path.")
-        self._pass_gates(wave, [step for step in steps if not step.complete])
-        before = Prover(self._context.snapshot)
+        self._pass_gates(wave, _planned([step for step in steps if not step.complete]))
+        before, stages = Prover(self._context.snapshot), _planned(steps)
         self._begin(steps)
-        for stage in by_stage(steps):
+        for done, stage in enumerate(by_stage(steps)):
+            if done and (objections := self._guard.objections_midway(wave, before, stages, done)):
+                raise Stop(f"{wave.title} was stopped partway. {' '.join(objections)}", Status.REFUSED)
             self._journal.say(f"{label}: {wave.title}.")
             self._send(stage)
             self._context.await_settling(
                 {name: [step.plan for step in own] for name, own in by_device(stage).items()}
             )
-            self._verify(stage)
+            if problems := self._verifier.problems_in(stage):
+                raise _failure(stage)(" ".join(problems))
         if wave.kind == "save":
             return
         self._context.look_around(just_read=by_device(by_stage(steps)[-1]))
-        self._require_paths_back(before, steps, RELINK_PATIENCE_SECONDS)
+        self._require_paths_back(before, stages, patient=True)
         if watched:
             self._journal.say(f"{label}: watching drops and paths for {self._soak_seconds} s.")
             unsettled = {ref for side in wave.unsettled_sides for ref in self._ports_by_side.get(side, ())}
             if worse := self._drops.watch(self._soak_seconds, ignoring=unsettled):
                 raise UndoWave(f"Drops rose after {wave.title}: {worse}")
             self._context.look_around()
-            self._require_paths_back(before, steps, 0)
+            self._require_paths_back(before, stages, patient=False)
 
     def _checkpoint(self) -> None:
-        cancelled, enabled = Change.objects.values_list("cancel_requested", "fabric__changes_enabled").get(
-            pk=self._change.pk
-        )
-        if not enabled:
-            raise Stop("An admin made the fabric read-only.", Status.REFUSED)
-        if cancelled:
-            raise UndoWave("It was cancelled.", Status.CANCELLED)
+        require_writable(self._change)
+        if Change.objects.filter(pk=self._change.pk, cancel_requested=True).exists():
+            # A save is undone by saving the old settings, so it cannot be undone by itself.
+            saving = self._context.waves[self._change.waves_done].kind == "save"
+            raise (Stop if saving else UndoWave)("It was cancelled.", Status.CANCELLED)
 
-    def _pass_gates(self, wave: WavePreview, steps: list[Step]) -> None:
-        stages = [[DeviceStep(step.target.name, step.plan) for step in stage] for stage in by_stage(steps)]
-        # Storage that an earlier wave unsettled needs time. Storage that was sick to begin with does not get any.
-        deadline = clock.now() + (HEALTH_PATIENCE_SECONDS if self._change.written else 0)
-        while True:
+    def _require_open_window(self, wave: WavePreview) -> None:
+        end = self._change.window_end
+        if end and timezone.now() > end and wave.kind != "save":
+            raise Stop(f"The maintenance window closed before {wave.title}.", Status.REFUSED)
+
+    def _pass_gates(self, wave: WavePreview, stages: Stages) -> None:
+        def path_objections() -> list[str]:
             self._require_preview_holds()
-            if objections := gates.path_objections(self._context.snapshot, stages, wave):
-                raise Stop(f"{wave.title} was not started. {' '.join(objections)}", Status.REFUSED)
-            objections = gates.health_objections(self._context.snapshot, stages, wave)
-            if not objections:
-                return
-            if clock.now() >= deadline:
-                raise Stop(f"{wave.title} was not started. {' '.join(objections)}", Status.REFUSED)
-            self._journal.say(f"Waiting before {wave.title}. {' '.join(objections)}")
-            clock.sleep(RETRY_SECONDS)
-            self._checkpoint()
-            self._context.look_around()
+            return gates.path_objections(self._context.snapshot, stages, wave)
+
+        looked_at = self._context.looked_at
+        objections = path_objections() or self._guard.await_health(wave, stages)
+        if not objections and self._context.looked_at != looked_at:
+            objections = path_objections()
+        if objections:
+            raise Stop(f"{wave.title} was not started. {' '.join(objections)}", Status.REFUSED)
+        self._require_open_window(wave)
 
     def _require_preview_holds(self) -> None:
         """Checks every device with steps to come, so that a run does not start what it cannot finish."""
@@ -191,81 +186,13 @@ class Forward:
         else:
             Sender(self._journal, self._fleet, step).forward(first, doubted=doubted)
 
-    def _verify(self, stage: list[Step]) -> None:
-        problems = []
-        for name, steps in by_device(step for step in stage if step.status == Step.Status.SENT).items():
-            if self._fleet.state(name) is None:
-                raise Interruption(f"{name} could not be read back. {self._fleet.snapshot.unreadable[name]}")
-            if wrong := self._not_as_planned(name, steps):
-                error = f"It accepted the commands, but {some(wrong, 3)}."
-                problems.append(f"{name}: {error}")
-                for step in steps:
-                    self._journal.mark_and_audit(step, Step.Status.FAILED, error=error)
-                continue
-            for step in steps:
-                self._journal.mark(
-                    step, status=Step.Status.VERIFIED if step.plan.can_read_back else Step.Status.UNVERIFIED
-                )
-            if any(step.plan.can_read_back and step.plan.kind == "configure" for step in steps):
-                platform, version = release_of(self._fleet.snapshot, name)
-                ProvenRelease.objects.get_or_create(platform=platform, version=version)
-        if problems:
-            raise _failure(stage)(" ".join(problems))
+    def _require_paths_back(self, before: Prover, stages: Stages, *, patient: bool) -> None:
+        if lost := self._guard.await_paths(before, stages, patient=patient):
+            raise UndoWave(f"Paths did not come back: {some(lost, 3)}.")
 
-    def _not_as_planned(self, name: str, steps: list[Step]) -> list[str]:
-        target, state = self._journal.targets[name], self._fleet.snapshot.states[name]
-        own = by_device(self._journal.steps)[name]
-        if wrong := readback.unmet(state, readback.net_moves(step.plan for step in steps)):
-            return wrong
-        to_come = [step for step in own if not step.complete]
-        if any(step.plan.kind != "save" for step in to_come) or not all(
-            step.plan.can_read_back for step in own
-        ):
-            return []
-        moves = readback.net_moves(step.plan for step in own)
-        again = target.replanned(state)
-        if again is None or target.goal is None:
-            return readback.unsaved(state, moves) if steps[0].plan.kind == "save" else []
-        ports = state.port_by_name
-        wrong = [
-            f"{port} {SETTING_LABELS[setting]} is not in force"
-            for port, wanted in target.goal.ports.items()
-            for setting in differing(wanted, ports[port].in_force, state.role)
-            if (port, setting) in moves
-        ]
-        kinds = ("configure",) if to_come else ("configure", "save")
-        return wrong or [f"it still needs: {step.title}" for step in again.steps if step.kind in kinds]
 
-    def _confirm_by_hand(self, name: str, steps: list[Step]) -> None:
-        state = self._fleet.state(name)
-        if state is None:
-            raise Wait(f"{name} could not be read. {self._fleet.snapshot.unreadable[name]}")
-        wrong = readback.unmet(state, readback.net_moves(step.plan for step in steps))
-        if state.reboot_pending and any(step.plan.kind == "reboot" for step in steps):
-            wrong.append("it still needs a reboot")
-        if wrong:
-            raise Wait(
-                f"{name} does not show the step as done: {some(wrong, 3)}. {steps[0].plan.instructions}"
-            )
-        self._journal.saw(name, state)
-        for step in steps:
-            proved = step.plan.can_read_back and (readback.moves_of(step.plan) or step.plan.kind == "reboot")
-            status = Step.Status.VERIFIED if proved else Step.Status.UNVERIFIED
-            self._journal.mark_and_audit(step, status, edits_applied=len(step.plan.edits))
-
-    def _require_paths_back(self, before: Prover, steps: Sequence[Step], patience: float) -> None:
-        """Every link and path that worked before the wave must work again, or be replaced as planned."""
-        planned = Prover(
-            exposure.after(before.snapshot, (DeviceStep(step.target.name, step.plan) for step in steps))
-        )
-        deadline = clock.now() + patience
-        while lost := gates.regressions(before, planned, Prover(self._context.snapshot)):
-            if clock.now() >= deadline:
-                raise UndoWave(f"Paths did not come back: {some(lost, 3)}.")
-            self._journal.say(f"Waiting for paths to come back: {some(lost, 3)}.")
-            clock.sleep(RETRY_SECONDS)
-            self._checkpoint()
-            self._context.look_around()
+def _planned(steps: Sequence[Step]) -> Stages:
+    return [[DeviceStep(step.target.name, step.plan) for step in stage] for stage in by_stage(steps)]
 
 
 def _failure(stage: Sequence[Step]) -> Callable[[str], Stop]:

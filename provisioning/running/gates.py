@@ -21,7 +21,7 @@ def path_objections(snapshot: Snapshot, stages: Stages, wave: WavePreview) -> li
     if outages := exposure.outages - set(wave.outages):
         objections.append(f"{some(outages)} would lose storage, which the preview did not show.")
     if blind := {str(port) for port in exposure.blind} - set(wave.blind_ports):
-        objections.append(f"Something unknown is now cabled to {some(blind)}.")
+        objections.append(f"Something that is in no network is now cabled to {some(blind)}.")
     return objections
 
 
@@ -108,7 +108,7 @@ def _live_logins(state: State | None) -> set[str]:
 
 def why_stale(target: Target, steps: Sequence[Step], state: State) -> str:
     """Whether the steps still to come are the ones that the device needs, after others have edited it."""
-    if (state.serial, state.version) != (target.before.serial, target.before.version):
+    if not target.is_same_device(state):
         return f"{target.name} has been replaced or upgraded since this was planned."
     changed = f"{target.name} has been changed since this was planned."
     plan = target.replanned(state)

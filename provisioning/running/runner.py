@@ -16,12 +16,14 @@ from provisioning.running.forward import Forward
 from provisioning.running.journal import Journal, by_device, record_step
 from provisioning.running.stops import Interruption, Stop, UndoAll, UndoWave, Wait
 
+BEING_READ = "Being read."
+
 
 def run(change: Change, holder: Holder) -> None:
     if not _claim(change):
         return
     journal = Journal(change, holder)
-    with Fleet(change.fabric) as fleet:
+    with Fleet(change.fabric, holder) as fleet:
         try:
             _take_devices(journal, fleet)
             context = Context(journal, fleet)
@@ -93,11 +95,14 @@ def _outcome(journal: Journal, stop: Stop, message: str) -> tuple[Status, str]:
     if not any(step.touched for step in journal.steps):
         sent = any(step.transcript for step in journal.steps)
         journal.update(written=sent)
-        return (
-            (Status.ROLLED_BACK, f"{message} Every device is back as it was.")
-            if sent
-            else (stop.unwritten, message)
+        doubts = " ".join(
+            f"{name}: {doubt}"
+            for name, steps in by_device(journal.steps).items()
+            if (doubt := conditions.doubt_after_undo(journal.targets[name], steps))
         )
+        if sent:
+            return Status.ROLLED_BACK, f"{message} {doubts or 'Every device is back as it was.'}"
+        return stop.unwritten, f"{message} {doubts}".strip()
     return Status.INTERRUPTED if isinstance(stop, Interruption) else Status.PARTLY_APPLIED, message
 
 
@@ -113,7 +118,7 @@ def interrupt(change: Change, why: str) -> None:
     if not change.written:
         lifecycle.move(change, Status.FAILED, f"{why} Nothing had been written.")
         return
-    change.targets.update(condition="Being read.")
+    change.targets.update(condition=BEING_READ)
     lifecycle.move(change, Status.INTERRUPTED, why)
     jobs.enqueue("survey", fabric_id=change.fabric_id, subject_id=change.pk)
 

@@ -76,10 +76,12 @@ class Sender:
         return True
 
     def _send(self, line: str, **progress: Any) -> None:
+        # Logging in can outlast the lease, so it comes before the record that proves the lease.
+        channel = self._fleet.channel(self._name)
         self._transcript += f"> {line}\n"
         self._journal.mark(self._step, transcript=self._transcript, **progress)
         try:
-            reply = self._fleet.devices[self._name].driver.send(self._fleet.channel(self._name), line)
+            reply = self._fleet.devices[self._name].driver.send(channel, line)
         except Rejected as error:
             self._note(error.reply)
             raise

@@ -1,6 +1,6 @@
 """Watches drop counters around a wave."""
 
-from collections.abc import Callable, Set
+from collections.abc import Callable, Iterator, Set
 
 from lossless.counters import Counter
 from lossless.values import PortRef
@@ -12,7 +12,7 @@ LOOK_EVERY_SECONDS = 5
 # A port has regressed when it loses this many frames more than twice its earlier rate would explain.
 TOLERATED_FRAMES = 10
 
-Losses = dict[PortRef, int]
+Totals = dict[PortRef, dict[str, int]]
 
 
 class DropWatch:
@@ -20,51 +20,49 @@ class DropWatch:
         self._fleet = fleet
         self._ports = ports
         self._checkpoint = checkpoint
-        self._usual_rates: dict[PortRef, float] | None = None
+        self._usual_rates: dict[PortRef, float] = {}
+        self.has_learnt = False
 
     def learn_usual(self, seconds: float) -> None:
         """A fabric that is being fixed drops frames already, and that must not stop the fix."""
-        if self._usual_rates is None:
-            self._usual_rates = {}
-            self.watch(min(seconds, LOOK_EVERY_SECONDS), ignoring=self._ports)
+        for lost, elapsed in self._looks(min(seconds, LOOK_EVERY_SECONDS)):
+            self._usual_rates = {ref: count / elapsed for ref, count in lost.items()}
+        self.has_learnt = True
 
     def watch(self, seconds: float, *, ignoring: Set[PortRef]) -> str:
-        """Returns what got worse, as soon as something has."""
-        usual = self._usual_rates or {}
-        first, began = self._losses(), clock.now()
-        elapsed, lost = 0.0, Losses()
+        """Returns what got worse than before the first wave, as soon as something has."""
+        for lost, elapsed in self._looks(seconds):
+            for ref, count in sorted(lost.items()):
+                usual = self._usual_rates.get(ref, 0)
+                if ref not in ignoring and count > 2 * usual * elapsed + TOLERATED_FRAMES:
+                    return f"{ref} lost {count / elapsed:,.0f} frames a second, up from {usual:,.0f}."
+        return ""
+
+    def _looks(self, seconds: float) -> Iterator[tuple[dict[PortRef, int], float]]:
+        """The frames that each port has lost so far, and in how long."""
+        seen, began = self._totals(), clock.now()
+        elapsed, lost = 0.0, dict.fromkeys(self._ports, 0)
         while elapsed < seconds:
             clock.sleep(min(LOOK_EVERY_SECONDS, seconds - elapsed))
             self._checkpoint()
-            latest = self._losses()
+            for ref, totals in self._totals().items():
+                earlier = seen.setdefault(ref, {})
+                # A counter that is new, or fell because it was cleared or wrapped, is judged from here on.
+                rises = {name: max(total - earlier.get(name, total), 0) for name, total in totals.items()}
+                lost[ref] += sum(_total(rises, counter) for counter in LOSSES)
+                earlier.update(totals)
             elapsed = clock.now() - began
-            # A counter that fell was reset, and has counted up from nothing since.
-            lost = {
-                ref: total - first[ref] * (total >= first[ref])
-                for ref, total in latest.items()
-                if ref in first
-            }
-            for ref, count in sorted(lost.items()):
-                if ref not in ignoring and count > 2 * usual.get(ref, 0) * elapsed + TOLERATED_FRAMES:
-                    return f"{ref} lost {count / elapsed:,.0f} frames a second, up from {usual.get(ref, 0):,.0f}."
-        # Later waves are judged against the worst that was accepted so far.
-        self._usual_rates = usual | {
-            ref: max(count / elapsed, usual.get(ref, 0)) for ref, count in lost.items()
-        }
-        return ""
+            yield lost, elapsed
 
-    def _losses(self) -> Losses:
+    def _totals(self) -> Totals:
         polled = self._fleet.poll({ref.device for ref in self._ports})
-        counters = {
-            ref: polled[ref.device].ports.get(ref.port, {}) for ref in self._ports if ref.device in polled
-        }
         return {
-            ref: sum(_total(totals, counter) for counter in LOSSES)
-            for ref, totals in counters.items()
-            if totals
+            ref: dict(polled[ref.device].ports.get(ref.port, {}))
+            for ref in self._ports
+            if ref.device in polled
         }
 
 
-def _total(totals: dict[str, int], counter: Counter) -> int:
+def _total(rises: dict[str, int], counter: Counter) -> int:
     """Platforms differ in whether the port's own counter includes those of its priorities."""
-    return max(totals.get(counter, 0), sum(totals.get(counter.on(priority), 0) for priority in range(8)))
+    return max(rises.get(counter, 0), sum(rises.get(counter.on(priority), 0) for priority in range(8)))

@@ -9,6 +9,12 @@ from provisioning.running import clock as run_clock
 from tests.provisioning.site import Site
 
 
+@pytest.fixture(autouse=True)
+def long_leases(settings):
+    """Nothing renews a lease in these tests, and a run on a busy machine may outlast the usual one."""
+    settings.LEASE_SECONDS = 3600
+
+
 @pytest.fixture
 def clock(monkeypatch):
     """One clock for the lab and the runner, which moves only when the runner waits."""

@@ -11,7 +11,7 @@ from inventory.models import Fabric
 from lab import scenarios
 from provisioning.models import Change, ProvenRelease
 from provisioning.running import clock as run_clock
-from provisioning.running import forward
+from provisioning.running import guard
 from tests import support
 from tests.provisioning.site import share, sixty
 
@@ -194,7 +194,7 @@ def test_a_host_wide_setting_goes_one_node_at_a_time_and_waits_for_storage(clust
 
 def test_storage_that_does_not_recover_stops_the_change_until_it_is_resumed(cluster, monkeypatch):
     site, health = cluster
-    monkeypatch.setattr(forward, "HEALTH_PATIENCE_SECONDS", 10)
+    monkeypatch.setattr(guard, "HEALTH_PATIENCE_SECONDS", 10)
     site.built.hosts[0].faults.call(lambda: health.virtual_disks.update(Volume01="Warning"))
     change = site.run(**sixty(site))
     assert change["status"] == "partly_applied" and "not healthy" in change["message"]
