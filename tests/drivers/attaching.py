@@ -45,6 +45,5 @@ def goal_for(host, protocol="nvme_rdma", *, named=True, **attachment):
         for address, port, vlan in zip(PORTALS, host.data_ports, (101, 102), strict=True)
     ]
     wanted = Attachment(host="h1", target="t1", protocol=protocol, networks=("A", "B"), **attachment)
-    return Goal(
-        attachments=(WantedAttachment(attachment=wanted, initiator=host.initiator.nqn, logins=logins),)
-    )
+    nqn = host.system.nqn if host.platform == "esxi" else host.initiator.nqn
+    return Goal(attachments=(WantedAttachment(attachment=wanted, initiator=nqn, logins=logins),))
