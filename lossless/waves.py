@@ -84,7 +84,12 @@ class _Arranger:
         self.without_spare: set[tuple[DeviceStep, ...]] = set()
         self.refused = False
         self.begun_sides: frozenset[str] = frozenset()
-        by_port = _sides_by_port(snapshot)
+        self.topology = Topology(snapshot)
+        self.cables: dict[str, set[PortRef]] = defaultdict(set)
+        for _, ref in snapshot.intent.memberships():
+            if ref.device in self.topology.ends:
+                self.cables[ref.device].update(self.topology.wires(ref))
+        by_port = _sides_by_port(self.topology)
         everything = [
             DeviceStep(device, _widened(device, step, by_port))
             for device, own in sorted(steps.items())
@@ -161,10 +166,17 @@ class _Arranger:
         if each.step.spans:
             return _Group("node", each.step.title)
         sides = self.sides[each]
-        return _Group("side", *sides) if len(sides) == 1 else _Group("node", each.device)
+        is_one_side = len(sides) == 1 and not self._takes_every_cable(each)
+        return _Group("side", *sides) if is_one_side else _Group("node", each.device)
+
+    def _takes_every_cable(self, each: DeviceStep) -> bool:
+        """A bond has both of a host's paths in one network, and so under one side's label."""
+        cables = self.cables.get(each.device, set())
+        named = (PortRef(each.device, port) for port in each.step.ports)
+        return len(cables) > 1 and cables <= {wire for ref in named for wire in self.topology.wires(ref)}
 
     def _candidates(self) -> Iterator[tuple[_Group, list[DeviceStep]]]:
-        """What could go next, best first: whole groups, then single devices, then single steps."""
+        """What could go next, best first: whole groups, a port of each host, single devices, single steps."""
         ready: dict[_Group, list[DeviceStep]] = defaultdict(list)
         group_of_ready: dict[DeviceStep, _Group] = {}
         incomplete = set()
@@ -181,12 +193,23 @@ class _Arranger:
         groups = sorted(ready, key=lambda group: (group in incomplete, group.kind != "side", group))
         for group in groups:
             yield group, ready[group]
+        for group in groups:
+            part = self._first_port_of_each_end(ready[group])
+            if group.kind == "side" and 0 < len(part) < len(ready[group]):
+                yield group, part
         for limit in (None, 1):
             for group in groups:
                 for device in dict.fromkeys(each.device for each in ready[group]):
                     part = [each for each in ready[group] if each.device == device][:limit]
                     if len(part) < len(ready[group]) and not part[0].step.spans:
                         yield group, part
+
+    def _first_port_of_each_end(self, steps: list[DeviceStep]) -> list[DeviceStep]:
+        """Hosts keep their place behind switches, which may have to make room first."""
+        if any(each.device not in self.topology.ends for each in steps):
+            return []
+        by_device = (own for _, own in groupby(steps, lambda each: each.device))
+        return [each for own in by_device for each in next(groupby(own, lambda each: each.step.ports))[1]]
 
     def _wave(self, group: _Group, steps: list[DeviceStep], prover: Prover) -> Wave:
         stages, canaries = self._stages(steps)
@@ -269,10 +292,9 @@ def _narrows(step: Step) -> bool:
     return False
 
 
-def _sides_by_port(snapshot: Snapshot) -> dict[PortRef, set[str]]:
-    topology = Topology(snapshot)
+def _sides_by_port(topology: Topology) -> dict[PortRef, set[str]]:
     sides = defaultdict(set)
-    for network, ref in snapshot.intent.memberships():
+    for network, ref in topology.snapshot.intent.memberships():
         for port in {ref, topology.logical(ref), *topology.wires(ref)}:
             sides[port].add(network.side)
     return sides

@@ -179,7 +179,7 @@ def _notes(
     together = {each.step.title: each.step.spans for each in steps if each.step.spans}
     for title, names in together.items():
         yield f"{title} changes {some(names)} at the same time, once storage is healthy."
-    if nodes := {wave.title for wave in waves if wave.kind == "node" and len(wave.sides) > 1} - set(together):
+    if nodes := {wave.title for wave in waves if wave.kind == "node" and wave.sides} - set(together):
         yield f"Some settings on {some(nodes)} cover both sides. They go one node at a time, while storage is healthy."
     for side in sorted({side for wave in waves for side in wave.unsettled_sides}):
         yield f"Side {side} moves to the new design over several waves. Until the last, it may drop frames."

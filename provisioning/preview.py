@@ -15,6 +15,11 @@ class WavePreview(Value):
     outages: tuple[str, ...] = ()
     blind_ports: tuple[str, ...] = ()
 
+    @property
+    def takes_every_path(self) -> bool:
+        """Whether it is on both sides of a node, or on all of its cables within one."""
+        return self.kind != "save" and len(self.sides) > (0 if self.kind == "node" else 1)
+
 
 class Acknowledgement(Value):
     code: str

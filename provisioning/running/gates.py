@@ -36,7 +36,7 @@ def health_objections(snapshot: Snapshot, stages: Stages, wave: WavePreview) -> 
         if state and state.role == "switch":
             continue
         health = state.storage_health if state and name not in snapshot.unreadable else None
-        both_sides = wave.kind != "save" and len(wave.sides) > 1
+        both_sides = wave.takes_every_path
         if isinstance(health, StorageHealth):
             if not health.healthy and (both_sides or (disturbed and prover.takes_a_path_of(name, disturbed))):
                 objections.append(f"Storage on {name} is not healthy: {health.detail.rstrip('.')}.")

@@ -78,6 +78,22 @@ def test_a_reboot_takes_the_ports_that_its_step_does_not_name():
     assert (wave.sides, wave.exposure.outages) == ({"A", "B"}, {"h1", "h2"})
 
 
+@pytest.mark.parametrize("ports", [("bond0",), ("p1", "p2")])
+def test_a_step_on_a_whole_bond_goes_one_node_at_a_time(ports):
+    arranged = waves(mlag_pair(), {name: [flap(*ports)] for name in ("h1", "h2")})
+    assert [(wave.kind, wave.title) for wave in arranged] == [("node", "h1"), ("node", "h2")]
+
+
+def test_bonded_hosts_change_one_cable_each_at_a_time():
+    steps = {f"h{number}": [flap("p1"), flap("p1"), flap("p2")] for number in range(1, 6)}
+    arranged = waves(mlag_pair(hosts=5), steps)
+    assert [sorted(each.step.ports for stage in wave.stages for each in stage) for wave in arranged] == [
+        [("p1",)] * 10,
+        [("p2",)] * 5,
+    ]
+    assert all(wave.exposure.safe for wave in arranged)
+
+
 def test_a_side_is_unsettled_from_its_first_wave_until_its_last():
     now = two_sided().snapshot()
     proposed = now.intent.replace(profiles=(now.intent.profiles[0].replace(flow_control="none"),))
