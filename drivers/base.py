@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import ClassVar, Literal
 
 from drivers.access import Access, AccessProtocol, Channel
+from drivers.diagnostics import Diagnostics
 from drivers.errors import UnreadableOutput
 from drivers.transports.ssh_cli import Dialect
 from lossless.counters import Counters
@@ -31,6 +32,8 @@ class Driver(ABC):
     dialect: ClassVar[Dialect | None] = None
     # From "mtu" on, a capability means that the driver can write it. One not listed is unsupported.
     evidence: ClassVar[Mapping[Capability, Evidence]]
+    # None where the platform runs no tests on request.
+    diagnostics: ClassVar[Diagnostics | None] = None
 
     @property
     def can_write(self) -> bool:

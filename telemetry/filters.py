@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from core.filters import FabricFilterSet, IdFilter
 from lossless.checks.catalogue import CHECKS
 from telemetry import metrics
-from telemetry.models import Finding
+from telemetry.models import Diagnostic, Finding
 
 
 class OfDeviceFilter(FabricFilterSet):
@@ -36,3 +36,12 @@ class RatesFilter(FabricFilterSet):
 
     def highest_first(self, rows: QuerySet[Any], _: str, figure: str) -> QuerySet[Any]:
         return rows.filter(**{f"{figure}__isnull": False}).order_by(f"-{figure}", "pk")
+
+
+class DiagnosticFilter(FabricFilterSet):
+    source = IdFilter("source_id", label="Source id")
+    network = IdFilter("network_id", label="Network id")
+
+    class Meta:
+        model = Diagnostic
+        fields = ["kind", "status", "is_baseline"]

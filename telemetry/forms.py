@@ -5,7 +5,8 @@ from django import forms
 from django.utils import timezone
 
 from inventory.models import Network
-from telemetry import paths, triage
+from telemetry import diagnostics, paths, triage
+from telemetry.models import Diagnostic
 
 
 class UntilForm(forms.Form):
@@ -30,3 +31,30 @@ class PathForm(forms.Form):
         super().__init__({name: given.get(name) or next(spare, "") for name in self.LABELS})
         for name, label in self.LABELS.items():
             self.fields[name] = forms.ModelChoiceField(ends, label=label, empty_label=None)
+
+
+class PathTestForm(forms.Form):
+    kind = forms.ChoiceField(
+        label="Test", choices=[each for each in Diagnostic.Kind.choices if each[0] != Diagnostic.Kind.BUNDLE]
+    )
+    seconds = forms.IntegerField(
+        min_value=diagnostics.SHORTEST_SECONDS,
+        max_value=diagnostics.LONGEST_SECONDS,
+        initial=diagnostics.USUAL_SECONDS,
+        help_text="How long a bandwidth test reads.",
+    )
+    accept_load = forms.BooleanField(
+        required=False,
+        label="Storage on this path may slow down",
+        help_text="Needed for a bandwidth test, which fills the link in the storage class.",
+    )
+
+    def __init__(self, *args: Any, network: Network, **options: Any) -> None:
+        super().__init__(*args, **options)
+        ends = paths.ends_of(network)
+        able = ends.filter(platform__in=diagnostics.able_platforms())
+        self.fields["source"] = forms.ModelChoiceField(
+            able, label="From", help_text="Only hosts that can run tests are listed."
+        )
+        self.fields["destination"] = forms.ModelChoiceField(ends, label="To")
+        self.order_fields(["kind", "source", "destination"])

@@ -15,10 +15,16 @@ def ends_of(network: Network) -> QuerySet[Device]:
     return Device.objects.filter(ports__networks=network, platform__in=platforms).distinct()
 
 
-def hops(snapshot: Snapshot, network: Network, source: Device, destination: Device) -> tuple[Hop, ...]:
+def require_ends(network: Network, source: Device, destination: Device) -> None:
     for name, end in {"source": source, "destination": destination}.items():
         if not ends_of(network).filter(pk=end.pk).exists():
             raise ValidationError({name: f"{end} is not a host or target in the network {network}."})
+    if source == destination:
+        raise ValidationError({"destination": "A path needs two different ends."})
+
+
+def hops(snapshot: Snapshot, network: Network, source: Device, destination: Device) -> tuple[Hop, ...]:
+    require_ends(network, source, destination)
     try:
         return trace(snapshot, network.name, source.name, destination.name)
     except ValueError as error:

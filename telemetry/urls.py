@@ -1,6 +1,6 @@
 from django.urls import path
 
-from telemetry import views
+from telemetry import diagnostic_views, views
 
 urlpatterns = [
     path("findings/", views.FindingList.as_view(), name="findings"),
@@ -12,4 +12,12 @@ urlpatterns = [
     path("devices/<int:pk>/maintenance/", views.StartMaintenance.as_view(), name="maintenance_start"),
     path("devices/<int:pk>/maintenance/end/", views.EndMaintenance.as_view(), name="maintenance_end"),
     path("networks/<int:pk>/path/", views.PathPage.as_view(), name="path"),
+    path("diagnostics/", diagnostic_views.DiagnosticList.as_view(), name="diagnostics"),
+    path("diagnostics/<int:pk>/", diagnostic_views.DiagnosticPage.as_view(), name="diagnostic"),
+    path("diagnostics/<int:pk>/output/", diagnostic_views.Output.as_view(), name="diagnostic_output"),
+    path(
+        "diagnostics/<int:pk>/baseline/", diagnostic_views.MakeBaseline.as_view(), name="diagnostic_baseline"
+    ),
+    path("networks/<int:pk>/test/", diagnostic_views.StartPathTest.as_view(), name="path_test"),
+    path("devices/<int:pk>/bundle/", diagnostic_views.CollectBundle.as_view(), name="device_bundle"),
 ]

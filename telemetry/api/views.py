@@ -2,8 +2,6 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.http import HttpResponse
-from django.utils.http import content_disposition_header
-from django.utils.text import slugify
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins
@@ -18,14 +16,8 @@ from inventory.snapshots import snapshot_of
 from lossless.snapshot_file import dump_snapshot
 from telemetry import events, filters, health, paths, rates, series, snapshots, triage
 from telemetry.api import serializers
+from telemetry.downloads import download
 from telemetry.models import DeviceResults, Finding, Maintenance
-
-
-def _download(text: str, content_type: str, name: str, suffix: str) -> HttpResponse:
-    disposition = content_disposition_header(
-        True, f"{slugify(f'dropless {name}'.replace('/', '-'))}.{suffix}"
-    )
-    return HttpResponse(text, content_type=content_type, headers={"Content-Disposition": disposition})
 
 
 class FindingViewSet(ReadViewSet):
@@ -112,9 +104,7 @@ class FabricHealthViewSet(ActorViewSet):
     def snapshot(self, request: Request, pk: str) -> HttpResponse:
         """Intent, states and counters without secrets, for `dropless diagnose`."""
         fabric = self.get_object()
-        return _download(
-            dump_snapshot(snapshots.snapshot_of(fabric)), "application/json", fabric.name, "json"
-        )
+        return download(dump_snapshot(snapshots.snapshot_of(fabric)), "application/json", fabric.name, "json")
 
 
 class PortCountersViewSet(ActorViewSet):
@@ -143,7 +133,7 @@ class PortCountersViewSet(ActorViewSet):
         kind = query.pop("type")
         found = series.series_of(port, **query)
         if kind == "csv":
-            return _download(series.as_csv(found), "text/csv; charset=utf-8", str(port), "csv")
+            return download(series.as_csv(found), "text/csv; charset=utf-8", str(port), "csv")
         beside = {"events": events.around(port, found.since, found.until), "latest": rates.latest_of(port)}
         return Response(serializers.SeriesSerializer(vars(found) | beside).data)
 

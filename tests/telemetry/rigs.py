@@ -109,10 +109,10 @@ class Written(Rig):
 class Live(Rig):
     """A Nexus, a Linux host h1 and a Windows host h2, reached through their drivers."""
 
-    def __init__(self, clock, lab):
+    def __init__(self, clock, lab, hosts=("linux", "windows")):
         super().__init__(clock, "Live")
         self.lab = lab
-        built = scenarios.single_sided(lab, "nxos", ["linux", "windows"], lossless=scenarios.DEMO_DESIGN)
+        built = scenarios.single_sided(lab, "nxos", hosts, lossless=scenarios.DEMO_DESIGN)
         [self.side] = built.sides
         enrol(self.fabric, built.devices)
         profile = PRESETS["s2d"]

@@ -6,6 +6,7 @@ from drivers.access import Access, Channel
 from drivers.base import Driver
 from drivers.errors import PermissionDenied, Rejected
 from drivers.platforms.linux import mlnx_qos, plan_storage, planning, polling, reading
+from drivers.platforms.linux.diagnostics import LinuxDiagnostics
 from drivers.platforms.linux.model import NVMET, PLATFORM
 from drivers.transports.ssh_exec import ExecChannel
 from lossless.counters import Counters
@@ -33,6 +34,7 @@ class LinuxDriver(Driver):
     platform = PLATFORM
     label = "Linux"
     role: ClassVar[Role] = "host"
+    diagnostics = LinuxDiagnostics()
     evidence = {
         "identity": Evidence.DOCUMENTATION,
         "ports": Evidence.DOCUMENTATION,

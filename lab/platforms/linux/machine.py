@@ -13,6 +13,7 @@ from lab.device import LabDevice
 from lab.faults import Rejected
 from lab.lldpd import neighbours_json0
 from lab.platforms.linux import iproute, qos_tools, storage_tools, sysfs
+from lab.platforms.linux.diagnostic_tools import DiagnosticTools
 from lab.platforms.linux.initiator import Initiator
 from lab.platforms.linux.kernel import Kernel, Nic
 from lab.platforms.linux.setup import MANAGEMENT, UNITS, Setup
@@ -72,6 +73,7 @@ class LinuxMachine(Machine):
         }
         self.tools = [name for name in tools if name not in setup.missing_programs]
         self.programs |= {name: partial(_as_program, tools[name]) for name in self.tools}
+        self.programs |= DiagnosticTools(device, kernel, volatile, self).programs(setup)
 
     def list_files(self) -> Mapping[str, str]:
         serial = "LAB" + self._device.mac().replace(":", "")[-7:].upper()

@@ -1,9 +1,10 @@
 """The lab's traffic counters under the names that ethtool and sysfs give them."""
 
 from lab.platforms.linux.kernel import Nic
-from lab.traffic import PortCounters
+from lab.traffic import STORM_PAUSES, PortCounters
 
-_MICROSECONDS_PER_PAUSE = 2
+# So that a storm's pauses fill the whole second, as those of a stuck receiver do.
+_MICROSECONDS_PER_PAUSE = 1_000_000 // STORM_PAUSES
 
 
 def ethtool_statistics(nic: Nic, count: PortCounters) -> dict[str, int]:
