@@ -6,6 +6,10 @@ from lossless.wanted import LARGEST_ROCE_PACKET
 
 # By Gb/s, the bit times that a sender may take to obey a pause, and those spent in one interface.
 _DELAY_BITS = {10: (30_720, 8_192), 25: (40_960, 6_144), 40: (60_416, 24_576), 100: (201_728, 122_880)}
+_RESPONSE_QUANTA = {10: 67, 25: 80, 40: 118, 50: 147, 100: 394, 200: 453, 400: 905}
+_SIGNAL_METRES_PER_SECOND = 1.98e8
+_SPECTRUM_DELAY_BYTES = 819.2
+_SONIC_LOSSLESS_MTU = 1024
 _GAP_BITS = 160
 _PAUSE_FRAME_BITS = 672
 _NANOSECONDS_PER_METRE = 5
@@ -31,6 +35,24 @@ def worst_case_headroom(speed_mbps: int, metres: int, largest_frame: int = 9216)
     response, interface = delays
     frames = 8 * (largest_frame + LARGEST_ROCE_PACKET) + 2 * _GAP_BITS + _PAUSE_FRAME_BITS
     return ceil((frames + 2 * interface + response) / 8) + cable_bytes(speed_mbps, metres)
+
+
+def cell_headroom(
+    speed_mbps: int, metres: int, cell_bytes: int, *, mtu: int = 9100, small_percent: int = 50
+) -> int | None:
+    """The `xoff` of SONiC's dynamic buffer model on Spectrum 1 to 3, with a shared headroom pool.
+
+    A packet fills whole cells, so small ones take more room than their bytes. None for an unknown speed.
+    """
+    quanta = _RESPONSE_QUANTA.get(speed_mbps // 1000)
+    if quanta is None:
+        return None
+    on_cable = 2 * metres * speed_mbps * 1e6 / (8 * _SIGNAL_METRES_PER_SECOND)
+    in_flight = mtu + on_cable + _SPECTRUM_DELAY_BYTES + 64 * quanta
+    waste = ceil(cell_bytes / 64) if cell_bytes > 128 else 2
+    small_bytes = 64 * small_percent / (64 * small_percent + (100 - small_percent) * _SONIC_LOSSLESS_MTU)
+    occupancy = 1 - small_bytes + small_bytes * waste
+    return 1024 * ceil((_SONIC_LOSSLESS_MTU + in_flight * occupancy) / 1024)
 
 
 def least_headroom(speed_mbps: int, metres: int, mtu: int) -> int:

@@ -15,6 +15,7 @@ from lossless.values import Dscp, Priorities, Priority, Reading, Role, Value, Vl
 
 RdmaTransport = Literal["roce_v2", "roce_v1", "iwarp", "none"]
 Pause = Literal["off", "receive", "send", "both"]
+# "both" matches either field. A port that reads 802.1p only in frames that are not IP trusts "dscp".
 Trust = Literal["pcp", "dscp", "both", "none"]
 
 

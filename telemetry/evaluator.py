@@ -18,6 +18,7 @@ from lossless.findings import Outcome, Severity
 from lossless.snapshot import Snapshot
 from telemetry import snapshots
 from telemetry.models import DeviceResults, Evaluation, Finding, Maintenance, Poll
+from telemetry.origins import Origins
 
 # Even with nothing new to judge, so that old states turn unknown and acceptances expire.
 EVALUATE_AT_LEAST_EVERY = timedelta(seconds=60)
@@ -113,7 +114,7 @@ class _Ledger:
         now: datetime,
     ) -> None:
         self.fabric, self.snapshot, self.polls, self.outcomes = fabric, snapshot, polls, outcomes
-        self.changing, self.now = changing, now
+        self.changing, self.now, self.origins = changing, now, Origins(fabric)
         self.clean_for = timedelta(seconds=fabric.poll_interval_seconds * CLEAN_INTERVALS)
         self.device_ids = dict(fabric.devices.values_list("name", "pk"))
         self.evaluation = Evaluation.objects.filter(fabric=fabric).first() or Evaluation(fabric=fabric)
@@ -155,7 +156,11 @@ class _Ledger:
         return self.snapshot.read_at.get(device)
 
     def _seen(self, found: findings.Finding, row: Finding | None = None) -> dict[str, Any]:
-        values = {name: getattr(found, name) for name in ("summary", "expected", "actual", "fix")} | {
+        origin = self.origins.of(
+            found.code, self.device_ids[found.device], row.opened_at if row else self.now
+        )
+        values = {name: getattr(found, name) for name in ("expected", "actual", "fix")} | {
+            "summary": f"{found.summary} {origin}".rstrip(),
             "severity": found.severity.value,
             "affected": list(found.affected),
             "fix_ports": [list(ref) for ref in found.fix_ports],

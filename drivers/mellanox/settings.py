@@ -7,7 +7,8 @@ from drivers.mellanox.model import ALL_VLANS, UNREADABLE, Config, Lines, allowed
 from lossless.state import Ecn, Pause, Settings, Trust
 from lossless.values import UNSUPPORTED
 
-TRUST: dict[str, Trust] = {"port": "none", "L2": "pcp", "L3": "dscp", "both": "both"}
+# Under "both", IP packets go by DSCP alone: 802.1p counts only for other frames.
+TRUST: dict[str, Trust] = {"port": "none", "L2": "pcp", "both": "dscp", "L3": "dscp"}
 _PAUSE: dict[tuple[str, str], Pause] = {
     ("off", "off"): "off",
     ("on", "off"): "receive",

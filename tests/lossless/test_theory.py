@@ -136,3 +136,20 @@ def test_a_bridged_ring_cannot_be_judged():
 def test_failures_that_were_not_tried_are_not_a_pass(monkeypatch):
     monkeypatch.setattr(buffers, "MOST_LINK_VISITS", 1)
     assert deadlock_outcomes(mesh("ab bc cd da ac")) == {Outcome.NOT_CHECKED}
+
+
+@pytest.mark.parametrize(
+    ("gigabits", "metres", "cell", "small_percent", "expected"),
+    [
+        (25, 5, 96, 100, 31_744),
+        (100, 5, 96, 100, 72_704),
+        (100, 40, 96, 100, 81_920),
+        (100, 300, 96, 100, 147_456),
+        (100, 5, 144, 100, 108_544),
+        (100, 300, 144, 100, 220_160),
+        (100, 5, 96, 50, 41_984),
+        (800, 5, 144, 50, None),
+    ],
+)
+def test_headroom_of_a_buffer_made_of_cells(gigabits, metres, cell, small_percent, expected):
+    assert headroom.cell_headroom(gigabits * 1000, metres, cell, small_percent=small_percent) == expected
