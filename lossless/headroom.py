@@ -38,7 +38,7 @@ def worst_case_headroom(speed_mbps: int, metres: int, largest_frame: int = 9216)
 
 
 def cell_headroom(
-    speed_mbps: int, metres: int, cell_bytes: int, *, mtu: int = 9100, small_percent: int = 50
+    speed_mbps: int, metres: int, cell_bytes: int, *, mtu: int = 9100, small_percent: int
 ) -> int | None:
     """The `xoff` of SONiC's dynamic buffer model on Spectrum 1 to 3, with a shared headroom pool.
 
@@ -50,7 +50,7 @@ def cell_headroom(
     on_cable = 2 * metres * speed_mbps * 1e6 / (8 * _SIGNAL_METRES_PER_SECOND)
     in_flight = mtu + on_cable + _SPECTRUM_DELAY_BYTES + 64 * quanta
     waste = ceil(cell_bytes / 64) if cell_bytes > 128 else 2
-    small_bytes = 64 * small_percent / (64 * small_percent + (100 - small_percent) * _SONIC_LOSSLESS_MTU)
+    small_bytes = 64 * 100 / (64 * small_percent + (100 - small_percent) * _SONIC_LOSSLESS_MTU)
     occupancy = 1 - small_bytes + small_bytes * waste
     return 1024 * ceil((_SONIC_LOSSLESS_MTU + in_flight * occupancy) / 1024)
 

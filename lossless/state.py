@@ -10,6 +10,7 @@ from typing import Literal
 
 from pydantic import Field, JsonValue
 
+from lossless.findings import Severity
 from lossless.storage import Storage
 from lossless.values import Dscp, Priorities, Priority, Reading, Role, Value, VlanIds
 
@@ -156,6 +157,24 @@ class RdmaCluster(Value):
     ports: tuple[str, ...]
 
 
+AdvisedCheck = Literal["host_setup", "adapter_setup", "teaming", "sr_iov", "smb"]
+
+
+class Advisory(Value):
+    """A fault by a rule that only this platform has. Its driver finds it, and the checks report it."""
+
+    code: AdvisedCheck
+    subject: str
+    severity: Severity = Severity.WARNING
+    # It counts only if RDMA storage uses one of these. With none, it concerns the whole device.
+    ports: tuple[str, ...] = ()
+    # Follows "On DEVICE, ".
+    problem: str
+    expected: str = ""
+    actual: str = ""
+    fix: str
+
+
 class State(Value):
     platform: str
     role: Role
@@ -178,6 +197,9 @@ class State(Value):
     storage_health: Reading[StorageHealth] = None
     storage: Storage | None = None
     rdma_cluster: RdmaCluster | None = None
+    advisories: tuple[Advisory, ...] = ()
+    # The checks that the driver made, each with why it is incomplete, or with nothing.
+    advised: dict[AdvisedCheck, str] = Field(default_factory=dict)
     # Output that could not be understood, each message naming its command.
     problems: tuple[str, ...] = ()
     # The device's own objects (policy names and the like) that its planner edits and restores.

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from lossless.checks import (
     addresses,
+    advisories,
     along_paths,
     attachments,
     back_pressure,
@@ -71,6 +72,7 @@ def evaluate(snapshot: Snapshot, *, skip: Collection[str] = ()) -> Report:
     siblings.check_fec(run)
     siblings.check_versions(run)
     siblings.check_storage_health(run)
+    advisories.check_advisories(run)
     buffers.check_headroom(run)
     buffers.check_ecn_before_pfc(run)
     buffers.check_rdma_mtu(run)

@@ -239,6 +239,36 @@ GROUPS: dict[str, tuple[Check, ...]] = {
             "The device itself reports that its storage is degraded.",
         ),
     ),
+    "A platform's own rules": (
+        Check(
+            "host_setup",
+            "Host suits RDMA",
+            "The operating system is too old, or runs in a virtual machine that cannot set PFC and ETS.",
+        ),
+        Check(
+            "adapter_setup",
+            "Adapter suits RDMA",
+            "A driver is older than the platform's vendor asks for, has complained of its firmware, or runs "
+            "with an offload that it should not.",
+        ),
+        Check(
+            "teaming",
+            "Teaming",
+            "A team under storage is of a kind that passes no RDMA, has unlike members or an unsuitable "
+            "policy, or has members that keep an IP binding or a VLAN of their own.",
+        ),
+        Check(
+            "sr_iov",
+            "SR-IOV",
+            "A virtual switch is set for SR-IOV that the host or its adapters do not provide.",
+        ),
+        Check(
+            "smb",
+            "SMB Direct",
+            "The SMB server cannot use RDMA on a port, RDMA is on for management, or live migration may "
+            "take storage's whole share. Signing and encryption are only noted: never turn them off to pass.",
+        ),
+    ),
     "Attachments": (
         Check(
             "paths",

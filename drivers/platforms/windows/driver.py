@@ -4,6 +4,7 @@ from drivers.access import Access, Channel
 from drivers.base import Driver
 from drivers.errors import PermissionDenied, Rejected
 from drivers.platforms.windows import plan_storage, planner
+from drivers.platforms.windows.advisories import with_advisories
 from drivers.platforms.windows.counters import poll_script, read_counters
 from drivers.platforms.windows.queries import IDENTITY_SCRIPT, READ_SCRIPT, SYSTEM
 from drivers.platforms.windows.read_state import read_state
@@ -47,7 +48,7 @@ class WindowsDriver(Driver):
 
     def read(self, channel: Channel) -> State:
         report = Report(channel.run(READ_SCRIPT, patience=_READ_PATIENCE).text)
-        return read_state(report, reached_at=getattr(channel, "address", ""))
+        return with_advisories(read_state(report, reached_at=getattr(channel, "address", "")), report)
 
     def poll(self, channel: Channel, state: State) -> Counters:
         return read_counters(Report(channel.run(poll_script(state)).text), state)

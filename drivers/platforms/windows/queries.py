@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, IPvAnyAddress, field_validator
 
+from drivers.platforms.windows import advisory_queries
 from drivers.platforms.windows.report import Many, Row, Section, enum, script_for
 from lossless.values import Priority
 
@@ -331,5 +332,7 @@ LASTING_CONNECTIONS = Section("lastingConnections", _connections_where("IsPersis
 ESSENTIAL: tuple[Section[Any], ...] = (ADAPTERS, PROPERTIES, QOS, FLOW_CONTROL, CLASSES, POLICIES)
 
 # Every section above.
-READ_SCRIPT = script_for([each for each in tuple(globals().values()) if isinstance(each, Section)])
+READ_SCRIPT = script_for(
+    [each for each in tuple(globals().values()) if isinstance(each, Section)] + advisory_queries.SECTIONS
+)
 IDENTITY_SCRIPT = script_for((SYSTEM,))

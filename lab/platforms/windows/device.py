@@ -10,7 +10,7 @@ from typing import cast
 
 from lab.device import LabDevice
 from lab.faults import Rejected
-from lab.platforms.windows import atc, cim, powershell  # noqa: F401 (importing cim registers its cmdlet)
+from lab.platforms.windows import atc, cim, powershell, tuning_cmdlets  # noqa: F401 (registers cmdlets)
 from lab.platforms.windows.dcb_qos import DCB
 from lab.platforms.windows.initiators import ISCSI_SERVICE, MULTIPATH, STARWIND_SERVICE
 from lab.platforms.windows.machine import (

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from lab.platforms.windows.tuning import Tuning
 from lab.storage import Login
 
 HOST_IN_CHARGE, FIRMWARE_IN_CHARGE = "0", "1"
@@ -199,6 +200,7 @@ class Machine:
     mpio: Mpio | None = None
     iscsi_portals: set[str] = field(default_factory=set)
     lasting_logins: set[Login] = field(default_factory=set)
+    tuning: Tuning = field(default_factory=Tuning)
 
     def boot(self) -> None:
         self.active_policies.clear()

@@ -71,7 +71,8 @@ def get_hardware(host: Server, arguments: Arguments) -> Iterator[Row]:
 def get_bindings(host: Server, arguments: Arguments) -> Iterator[Row]:
     for nic in _named(host, arguments):
         bound = bool(nic.switch) and not nic.virtual
-        for component, enabled in (("vms_pp", bound), ("ms_implat", False), ("ms_tcpip", not bound)):
+        has_ip = not bound or nic.name in host.machine.tuning.left_bound_to_ip
+        for component, enabled in (("vms_pp", bound), ("ms_implat", False), ("ms_tcpip", has_ip)):
             yield {"Name": nic.name, "ComponentID": component, "Enabled": enabled}
 
 

@@ -22,7 +22,10 @@ def get_switches(host: Server, _: Arguments) -> list[Row]:
     for nic in host.machine.nics.values():
         if nic.switch and not nic.virtual:
             members.setdefault(nic.switch, []).append(nic.description)
-    return [{"Name": name, "NetAdapterInterfaceDescriptions": team} for name, team in members.items()]
+    return [
+        {"Name": name, "NetAdapterInterfaceDescriptions": team} | host.machine.tuning.switch_features()
+        for name, team in members.items()
+    ]
 
 
 @cmdlet("Get-VMNetworkAdapter", "ManagementOS", feature=HYPER_V, ManagementOS=flag)
@@ -144,7 +147,12 @@ def get_cluster(host: Server, _: Arguments) -> list[Row]:
 def _register_multichannel(side: str) -> None:
     @cmdlet(f"Get-Smb{side}Configuration")
     def get_configuration(host: Server, _: Arguments) -> list[Row]:
-        return [{"EnableMultiChannel": host.machine.multichannel[side]}]
+        return [
+            {
+                "EnableMultiChannel": host.machine.multichannel[side],
+                "RequireSecuritySignature": host.machine.tuning.requires_signing,
+            }
+        ]
 
     @cmdlet(f"Set-Smb{side}Configuration", "EnableMultiChannel", "Force", EnableMultiChannel=flag, Force=flag)
     def set_configuration(host: Server, arguments: Arguments) -> None:

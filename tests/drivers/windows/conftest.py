@@ -15,6 +15,7 @@ from lossless.wanted import wanted_for
 TARGET_IQN = "iqn.2001-04.com.example:array"
 # The reference data lacks these. Their parameters are from Microsoft's pages, and are text unless a type follows.
 OTHER_CMDLETS = {
+    "Get-WinEvent": ("LogName", "MaxEvents Int64", "FilterXPath"),
     "Get-CimInstance": ["ClassName"],
     "Get-NetRoute": ["DestinationPrefix"],
     "Get-Service": [],

@@ -1,0 +1,34 @@
+import pytest
+
+from lossless.checks import evaluate
+from lossless.state import Advisory
+from tests.lossless.fabrics import findings, two_sided
+
+
+@pytest.mark.parametrize(
+    ("profile", "ports", "expected"),
+    [
+        ("s2d", (), ["warning teaming h1"]),
+        ("s2d", ("p1",), ["warning teaming h1 p1"]),
+        ("s2d", ("p1", "spare"), ["warning teaming h1"]),
+        ("s2d", ("spare",), []),
+        ("tcp", (), []),
+    ],
+)
+def test_a_drivers_advice_counts_only_where_rdma_storage_runs(profile, ports, expected):
+    advisory = Advisory(
+        code="teaming", subject="mode", problem="the team is wrong.", fix="Mend it.", ports=ports
+    )
+    assert findings(two_sided(profile).device("h1", advisories=(advisory,))) == expected
+
+
+def test_a_rule_that_could_not_be_applied_is_not_a_pass():
+    fabric = two_sided().device("h1", advised={"teaming": "", "smb": "No reply."})
+    outcomes = {
+        each.code: each.outcome for each in evaluate(fabric.snapshot()).results if each.device == "h1"
+    }
+    assert [outcomes[code] for code in ("teaming", "smb", "sr_iov")] == [
+        "pass",
+        "not_checked",
+        "not_applicable",
+    ]
