@@ -150,7 +150,7 @@ class Prover:
                 )
         for end, ports in self._end_ports.items():
             spare = [port for port in ports if not self._is_hit(port, disturbed)]
-            if end in lost or self.peers.get(end) or len(spare) == len(ports):
+            if end in lost or self.peers.get(end) or len(spare) == len(ports) or self._is_unaddressed(end):
                 continue
             # Its peers may be outside the fabric, so links are all there is to go by.
             if not spare and self._any_up(ports):
@@ -160,6 +160,16 @@ class Prover:
         refusals += self._unproven(disturbed, excused=outages | lost.keys())
         refusals += self._last_logins(disturbed, excused=outages | lost.keys())
         return Exposure(frozenset(outages), self._blind(disturbed), tuple(refusals))
+
+    def _is_unaddressed(self, end: str) -> bool:
+        """Whether an end has yet to be given an address on any of its ports, and so has no storage to lose."""
+        ports = self._topology.ports
+        members = (each for network in self.snapshot.intent.networks for each in network.members)
+        return not self.snapshot.states[end].problems and all(
+            each.address and each.ref in ports and not ports[each.ref].addresses
+            for each in members
+            if each.device == end
+        )
 
     def _only_mends(self, each: DeviceStep) -> bool:
         """Whether a step pins a vNIC away from ports that drop its VLAN: it either stays put or had no path."""

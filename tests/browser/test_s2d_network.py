@@ -32,6 +32,7 @@ def test_the_wizard_builds_four_nodes_a_network_that_survives_a_reboot(lab, serv
     press(operator, "Preview the commands")
     approve_and_apply(operator, approver)
     look(operator, "s2d-applied")
+    assert portal.api("GET", "changes/1/")["preview"]["acknowledgements"] == []
 
     for device in lab.devices.values():
         device.reboot()
@@ -40,4 +41,8 @@ def test_the_wizard_builds_four_nodes_a_network_that_survives_a_reboot(lab, serv
     assert again["status"] == "no_change", again["message"]
     assert [len(lab.working_ports(lab.devices[name])) for name in NODES] == [2] * 4
     assert (lab.devices["xs712t"].writes, lab.devices["sg500x"].writes) == ([], [])
+    operator.goto(f"/devices/{portal.api('GET', 'devices/?q=s2d-01')['results'][0]['id']}/")
+    press(operator, "Capture replies")
+    expect(operator.get_by_role("link", name="Download recording")).to_be_visible()
+    look(operator, "device-recording")
     portal.wait_for("findings/?state=open", lambda found: found["count"] == 0)

@@ -10,7 +10,7 @@ from core.models import AuditRecord
 from drivers import recording
 from inventory.models import Capture, Device, Fabric
 from portal.commands import capture, inspect
-from tests.support import api_for, enrol, person, run_jobs
+from tests.support import api_for, browser_for, enrol, person, run_jobs
 
 
 @pytest.fixture
@@ -46,6 +46,16 @@ def test_an_operator_captures_and_downloads(device, switch):
         ("(portal)", "device.captured"),
         ("olga", "device.capture_downloaded"),
     ]
+
+
+def test_the_devices_page_captures_and_offers_the_recording_to_operators_only(device):
+    operator, viewer = (browser_for(person(role, role, device.fabric)) for role in ("operator", "viewer"))
+    page = device.get_absolute_url()
+    assert "Capturing" in operator.post(f"{page}capture/", follow=True).text
+    run_jobs()
+    assert ["Download recording" in each.get(page).text for each in (operator, viewer)] == [True, False]
+    assert operator.get(f"{page}recording/").text == Capture.objects.get().text
+    assert viewer.get(f"{page}recording/").status_code == 403
 
 
 def test_nobody_else_may_do_either(device):

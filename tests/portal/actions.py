@@ -77,6 +77,7 @@ def actions_on(estate):
     add("device_test", switch, OPERATORS, "post devices/{}/test-access")
     add("device_confirm_key", switch, ADMINS, "post devices/{}/confirm-key", {"fingerprint": "SHA256:new"})
     add("device_discover", switch, OPERATORS, "post devices/{}/discover")
+    add("device_capture", switch, OPERATORS, "post devices/{}/capture")
     add(
         "device_upload", offline, OPERATORS, "post devices/{}/configuration", {"configuration": CONFIGURATION}
     )

@@ -12,8 +12,9 @@ from lab import scenarios
 from lab.clock import ManualClock
 from lab.lab import Lab
 from lab.wire import Lossless
-from lossless.intent import Cluster, Intent
+from lossless.intent import Cluster, Intent, Member, Network
 from lossless.links import links_from_lldp
+from lossless.pinning import wanted_pins
 from lossless.snapshot import Link, Snapshot
 from lossless.values import PortRef
 from provisioning.models import Change
@@ -37,6 +38,11 @@ def answer(site, **answers):
 def add_fifth(site, addresses=FREE):
     rows = [{"host": site.devices["n5"].pk, "address": each} for each in addresses]
     return answer(site, cluster="S2D", same_as_others=True, addresses=rows)
+
+
+def bare_site(lab, *devices):
+    built = scenarios.Fabric(hosts=devices, sides=(), tagged=True, mtu=9000, lossless=None)
+    return Site(lab, built, soak_seconds=0)
 
 
 def recable(lab, host, ends):
@@ -105,11 +111,7 @@ def test_two_nodes_without_switches_are_set_up_from_the_pages(lab, transactional
     nodes = [lab.add("windows", name, ports=PORTS) for name in ("n1", "n2")]
     for port in PORTS:
         lab.cable(nodes[0], port, nodes[1], port)
-    site = Site(
-        lab,
-        scenarios.Fabric(hosts=tuple(nodes), sides=(), tagged=True, mtu=9000, lossless=None),
-        soak_seconds=0,
-    )
+    site = bare_site(lab, *nodes)
     browser, start = (
         support.browser_for(site.people["operator"]),
         reverse("s2d_wizard", args=[site.fabric.pk]),
@@ -140,6 +142,35 @@ def test_two_nodes_without_switches_are_set_up_from_the_pages(lab, transactional
         *("10.71.1.1/24", "10.71.2.1/24", "10.71.1.2/24", "10.71.2.2/24")
     ]
     assert (lab.working_ports(nodes[0]), site.plan()["status"]) == (set(PORTS), "no_change")
+
+
+def test_new_vnics_are_pinned_addressed_and_can_be_put_back(lab, transactional_db):
+    switches = [lab.add("nxos", name) for name in ("sw-a", "sw-b")]
+    nodes = [lab.add("windows", name, ports=PORTS, vnics={"a": None, "b": None}) for name in ("n1", "n2")]
+    for number, node in enumerate(nodes, 1):
+        recable(
+            lab, node, [(switch, f"Ethernet1/{number}") for switch in switches[:: 1 if number == 1 else -1]]
+        )
+    site = bare_site(lab, *switches, *nodes)
+    start = site.configurations()
+    rows = [
+        {
+            "host": site.devices[f"n{node}"].pk,
+            "port": f"vEthernet ({vnic})",
+            "address": f"10.71.{side}.{node}/24",
+        }
+        for node in (1, 2)
+        for side, vnic in enumerate("ab")
+    ]
+    change = answer(site, cluster="S2D", addresses=rows)
+    assert change["status"] == "planned", change["message"]
+    change = site.do(site.do(change, "approve"), "apply")
+    assert change["status"] == "applied", change["message"]
+    assert [node.machine.nics["vEthernet (a)"].virtual.pinned_to for node in nodes] == ["p1", "p2"]
+    assert (lab.working_ports(nodes[0]), site.plan()["status"]) == (set(PORTS), "no_change")
+    back = site.do(site.do(change, "revert"), "approve", acknowledge=["outage"])
+    back = site.do(back, "apply")
+    assert (back["status"], site.configurations()) == ("applied", start), back["message"]
 
 
 @pytest.fixture(scope="module")
@@ -202,6 +233,28 @@ def test_unpinned_vnics_join_through_the_switch_of_their_side(racked):
         ("S2D B", "sw-b Ethernet1/3"),
     ]
     assert (proposal.cluster.members, len(proposal.ports)) == (("n1", "n2", "n3"), 4)
+
+
+def test_a_side_that_spans_two_switches_takes_the_link_between_them(racked):
+    rows = [NodePort("n1", "10.71.1.1/24", "p1"), NodePort("n2", "10.71.1.2/24", "p2")]
+    assert sorted(str(ref) for ref in composed(racked, rows).ports if ref.device.startswith("sw")) == [
+        *("sw-a Ethernet1/1", "sw-a Ethernet1/8", "sw-b Ethernet1/2", "sw-b Ethernet1/8")
+    ]
+
+
+def test_vnics_whose_networks_both_reach_every_port_are_spread_over_them(racked):
+    facing = [Member(device=switch, port="Ethernet1/3") for switch in ("sw-a", "sw-b")]
+    networks = tuple(
+        Network(
+            name=side,
+            side=side,
+            profile="p",
+            members=(*facing, Member(device="n3", port=f"vEthernet ({side})")),
+        )
+        for side in "ab"
+    )
+    pins = wanted_pins(racked.replace(intent=Intent().replace(networks=networks)))
+    assert pins == {("n3", "vEthernet (a)"): "p1", ("n3", "vEthernet (b)"): "p2"}
 
 
 @pytest.mark.parametrize(

@@ -4,13 +4,15 @@ import pytest
 
 from lab import scenarios
 from lab.wire import Lossless
+from provisioning.running import context
 from telemetry.models import Finding
 from tests import support
 from tests.provisioning.site import sixty
 
 
 @pytest.fixture
-def managed(cluster):
+def managed(cluster, monkeypatch):
+    monkeypatch.setattr(context, "SETTLE_POLL_SECONDS", 200)
     site, health = cluster
     for node in site.built.hosts:
         node.add_intent("storage")

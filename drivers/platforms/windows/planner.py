@@ -78,7 +78,6 @@ class _Planner(Draft):
         for name, wanted in self.wanted.items():
             if name not in self.needs:
                 self._set_adapter(name, wanted)
-            self._set_addresses(name, wanted)
         if self.steps:
             self._require_usable_ports()
         return DevicePlan(steps=tuple(self.steps), limits=self._limits())
@@ -145,19 +144,21 @@ class _Planner(Draft):
             self.host = self.host.replace(turned_off=())
             self._add(Step(title="Let SMB use RDMA", edits=edits), self.needs)
 
-    def _set_addresses(self, name: str, wanted: Wanted) -> None:
-        before = self.host.nics[name]
+    def _address_edits(self, name: str, wanted: Wanted) -> list[Edit]:
         nic, edits = address_edits(self.host, self.ports, name, wanted.addresses)
-        if not edits:
-            return
         self.host = self.host.with_nic(nic)
         held = addresses_of(nic, in_force(self.host, self.observed)[name])
-        if stray := [each for each in wanted.addresses if each not in held]:
+        if edits and (stray := [each for each in wanted.addresses if each not in held]):
             where = f"on VLAN {stray[0].vlan}" if stray[0].vlan else "untagged"
             raise Declined(f"{stray[0].cidr} has to be {where}, and {name} is not. Set its VLAN on the host.")
-        impact = Impact.NONE if set(before.addresses) <= set(nic.addresses) else Impact.BRIEF_LOSS
-        title = f"Give {name} {' and '.join(each.cidr for each in wanted.addresses)}"
-        self._add(Step(title=title, edits=tuple(edits), impact=impact), [name])
+        return edits
+
+    def _set_addresses(self, name: str, wanted: Wanted) -> None:
+        before = set(self.host.nics[name].addresses)
+        if edits := self._address_edits(name, wanted):
+            impact = Impact.NONE if before <= set(self.host.nics[name].addresses) else Impact.BRIEF_LOSS
+            title = f"Give {name} {' and '.join(each.cidr for each in wanted.addresses)}"
+            self._add(Step(title=title, edits=tuple(edits), impact=impact), [name])
 
     def _set_qos(self) -> None:
         qos = QosEdits(self.host)
@@ -188,6 +189,7 @@ class _Planner(Draft):
         adapter = AdapterEdits(self.host.nics[name])
         adapter.reach(wanted, carries_management=self.ports[name].carries_management)
         if not adapter.edits and not self._awaits_restart(name, wanted):
+            self._set_addresses(name, wanted)
             return
         self.host = self.host.with_nic(adapter.nic)
         # Ports that share a PCI function, as a ConnectX-3's do, are taken to restart together.
@@ -198,11 +200,10 @@ class _Planner(Draft):
             if each == name or (place and nic.pci_function == place)
         ]
         self._restart(together)
+        edits = (*adapter.edits, *self._address_edits(name, wanted))
         step = Step(
-            title=f"Set and restart {name}"
-            if adapter.edits
-            else f"Restart {name} to put its settings in force",
-            edits=tuple(adapter.edits),
+            title=f"Set and restart {name}" if edits else f"Restart {name} to put its settings in force",
+            edits=edits,
             closing=(f"Restart-NetAdapter -Name {exactly(name)} -Confirm:$false",),
             impact=Impact.LINK_FLAP,
         )

@@ -52,8 +52,8 @@ class ClusterForm(forms.Form):
             label="Cluster name",
             max_length=40,
             required=False,
-            help_text="Not needed for a cluster that is named above. Dropless sets up the network only: "
-            "form or join the failover cluster afterwards.",
+            help_text="Leave it empty when adding to a cluster that has a name. Dropless sets up the network "
+            "only: form or join the failover cluster afterwards.",
         )
 
     def clean(self) -> None:

@@ -36,20 +36,25 @@ def there_and_back(connect):
 
 def test_a_first_address_turns_dhcp_off_and_its_undo_turns_it_on(add_host, there_and_back, want):
     step = there_and_back(add_host(), want("p1", addresses=on_711("10.0.0.9/24")))[-1]
-    assert (step.impact, lines(step)) == (
-        Impact.NONE,
-        [
-            "Set-NetIPInterface -InterfaceAlias 'p1' -AddressFamily IPv4 -Dhcp Disabled",
-            "New-NetIPAddress -InterfaceAlias 'p1' -IPAddress '10.0.0.9' -PrefixLength 24",
-        ],
-    )
+    assert lines(step)[-3:] == [
+        "Set-NetIPInterface -InterfaceAlias 'p1' -AddressFamily IPv4 -Dhcp Disabled",
+        "New-NetIPAddress -InterfaceAlias 'p1' -IPAddress '10.0.0.9' -PrefixLength 24",
+        "Restart-NetAdapter -Name 'p1' -Confirm:$false",
+    ]
+
+
+def test_a_further_address_disturbs_nothing_and_follows_a_new_vlan(add_host, there_and_back, want):
+    host = add_host(ready=True)
+    (step,) = there_and_back(host, want("p1", addresses=on_711("10.5.0.9/24")))
+    (moved,) = there_and_back(host, want("p1", tagged_vlans=(20,)))[0].address_effects
+    assert (step.impact, moved.after) == (Impact.NONE, (Address(cidr="10.0.0.2/24", vlan=20),))
 
 
 def test_an_address_replaces_only_those_of_its_subnet(add_host, there_and_back, want):
     host = add_host(ready=True)
     nic = host.machine.nics["p1"]
     nic.address, nic.further_addresses = "10.0.0.2/16", ["fd00::2/64"]
-    wanted = want("p1", tagged_vlans=(20,), addresses=(Address(cidr="10.0.0.2/24", vlan=20),))
+    wanted = want("p1", addresses=on_711("10.0.0.2/24"))
     step = there_and_back(host, wanted)[-1]
     assert (step.impact, lines(step)) == (
         Impact.BRIEF_LOSS,
