@@ -7,6 +7,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import ClassVar, Literal, TypeVar, cast
 
 from lab.faults import Disconnect, Fault, Faults, Rejected
@@ -49,6 +50,8 @@ class LabDevice(ABC):
         # OpenSSH public keys that may log in to either account.
         self.authorized_keys: list[str] = []
         self.faults = Faults()
+        # Ports on which the card's firmware speaks LLDP too, beside the operating system.
+        self.firmware_lldp: set[str] = set()
         self.commands: list[Command] = []
         # Each password tried: the user's name, and whether it was accepted.
         self.logins: list[tuple[str, bool]] = []
@@ -215,6 +218,13 @@ class LabDevice(ABC):
             port_mac=device.mac(far_port),
             management_address=device.host,
         )
+
+    def neighbours(self, port: str) -> list[Neighbour]:
+        """A card's firmware is a second speaker, which names itself by the port's address alone."""
+        heard, peer = self.neighbour(port), self.peer(port)
+        if heard and peer and heard.port in peer[0].firmware_lldp:
+            return [heard, replace(heard, system_name="", system_description="", chassis_mac=heard.port_mac)]
+        return [heard] if heard else []
 
     def heard_dcbx(self, port: str) -> Dcbx | None:
         peer = self.peer(port)

@@ -24,6 +24,7 @@ from telemetry.models import Diagnostic
 
 # An ordinary ping, a standard frame and the largest RoCE packet: with the MTU, they bracket a small hop.
 PING_SIZES = (84, 1500, LARGEST_ROCE_PACKET)
+NOTABLE_PERCENT = 20
 FIGURES = {
     "gigabits": ("Bandwidth", "Gb/s"),
     "typical_us": ("Typical latency", "µs"),
@@ -63,6 +64,15 @@ def change_from_baseline(test: Diagnostic, figure: str) -> float | None:
     """In percent."""
     baseline = test.baseline_figures.get(figure)
     return 100 * (test.figures[figure] / baseline - 1) if baseline else None
+
+
+def is_worse(test: Diagnostic) -> bool:
+    """Whether it fell further behind its baseline than other traffic usually explains."""
+    if not test.baseline_figures:
+        return False
+    figure = _headline(test.figures)
+    change = change_from_baseline(test, figure) or 0
+    return (-change if figure == "gigabits" else change) >= NOTABLE_PERCENT
 
 
 def _attempt(test: Diagnostic, transcript: Transcript, open_channels: ExitStack) -> Verdict:

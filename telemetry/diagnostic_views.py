@@ -46,6 +46,7 @@ class DiagnosticPage(DetailPage):
         ]
         return super().get_context_data(
             unfinished=not test.finished_at,
+            verdict="warning" if diagnosing.is_worse(test) else test.status,
             figures=figures,
             others=test.same_test().exclude(pk=test.pk).defer("transcript")[:10],
             **context,

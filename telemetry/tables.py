@@ -26,7 +26,7 @@ class DiagnosticTable(tables.Table):
     kind = tables.Column("Test", linkify=True)
     source = tables.Column("From", order_by="source__name", attrs=_ON_ONE_LINE)
     destination = tables.Column("To", order_by="destination__name", attrs=_ON_ONE_LINE)
-    network = tables.Column(order_by="network__name")
+    network = tables.Column(order_by="network__name", attrs=_ON_ONE_LINE)
     summary = tables.Column("Result", orderable=False)
     fabric = FabricColumn(attrs=_ON_ONE_LINE)
     created_at = AgeColumn("Asked")

@@ -281,9 +281,17 @@ def _check_learned(survey: Survey, suspect: Suspect) -> None:
 def _check_pfc_running(survey: Survey, suspect: Suspect) -> None:
     fault, topology = suspect.faults.get("pfc_priorities"), survey.topology
     port, priority = topology.ports[suspect.ref], suspect.routes.priority
-    if fault is None or port.configured is None or priority in (known(port.in_force.pfc_priorities) or ()):
+    if fault is None or priority in (known(port.in_force.pfc_priorities) or ()):
         return
-    configured = port.configured.pfc_priorities
+    wires = (topology.ports[wire] for wire in topology.wires(suspect.ref) if wire in topology.ports)
+    two_speakers = any(len(wire.neighbours) > 1 for wire in wires)
+    if port.configured:
+        configured = port.configured.pfc_priorities
+    elif two_speakers and port.in_force.sends_dcbx is True and port.in_force.pfc_priorities == ():
+        # Some switches show a port that is left to negotiation only by its outcome.
+        configured = None
+    else:
+        return
     if not suspect.wanted.pfc_priorities or (
         configured is not None and priority not in (known(configured) or ())
     ):
@@ -294,11 +302,7 @@ def _check_pfc_running(survey: Survey, suspect: Suspect) -> None:
     )
     if configured is not None:
         summary = f"PFC is configured on {suspect.ref} but not running."
-    if any(
-        len(topology.ports[wire].neighbours) > 1
-        for wire in topology.wires(suspect.ref)
-        if wire in topology.ports
-    ):
+    if two_speakers:
         summary += " The port hears two LLDP speakers, so DCBX cannot settle."
         fix += " Then silence LLDP in the card's firmware, one host at a time."
     _report(survey, "pfc_not_running", [suspect], suspect.take(["pfc_priorities"]), summary, fix)

@@ -1,6 +1,9 @@
+import re
+from pathlib import Path
+
 import pytest
 
-from lossless.checks import evaluate
+from lossless.checks import CHECKS, evaluate
 from lossless.state import Advisory
 from tests.lossless.fabrics import findings, two_sided
 
@@ -32,3 +35,11 @@ def test_a_rule_that_could_not_be_applied_is_not_a_pass():
         "not_checked",
         "not_applicable",
     ]
+
+
+def test_the_table_for_validate_dcb_has_every_rule_once_and_only_real_checks():
+    text = (Path(__file__).parents[2] / "docs/validate-dcb.md").read_text()
+    rows = re.findall(r"^\| ([0-9, -]+) \|.*\|(.*)\|$", text, re.MULTILINE)
+    spans = [span.split("-") for rules, _ in rows for span in rules.split(", ")]
+    assert sorted(n for span in spans for n in range(int(span[0]), int(span[-1]) + 1)) == list(range(1, 131))
+    assert {code for _, cell in rows for code in re.findall(r"`(\w+)`", cell)} - CHECKS.keys() == {"s2d"}

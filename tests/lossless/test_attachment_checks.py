@@ -1,5 +1,8 @@
 """Each case asserts every finding, so a second one for a cause fails it."""
 
+import re
+from contextlib import suppress
+
 import pytest
 
 from lossless.checks import evaluate
@@ -7,6 +10,7 @@ from lossless.exposure import DeviceStep, Prover
 from lossless.findings import Outcome
 from lossless.intent import Attachment
 from lossless.prediction import predict_findings
+from lossless.snapshot_file import BadDocument, dump_snapshot, load_snapshot
 from lossless.state import StorageHealth
 from lossless.steps import Impact, Step
 from lossless.storage import DISK_FILTER, NVME_DISKS_ONLY, Controller, KnownHost, Login, Portal, Storage
@@ -167,3 +171,13 @@ def without_dcbx(fabric):
 )
 def test_the_array_end_is_left_out(damage, expected):
     assert findings(damage(attached("s2d"))) == [expected]
+
+
+def test_an_export_keeps_attachments_and_no_word_changed_in_them_is_a_crash():
+    snapshot = attached().snapshot()
+    text = dump_snapshot(snapshot)
+    assert load_snapshot(text) == snapshot
+    for word in ("192.0.2.21", "c1a", "t1", "h1", "A", "nvme_rdma", "nqn.h1"):
+        for found in re.finditer(f'"{word}"', text):
+            with suppress(BadDocument):
+                assert evaluate(load_snapshot(f'{text[: found.start()]}"x"{text[found.end() :]}')).results

@@ -53,6 +53,9 @@ def test_what_hosts_measure_follows_the_network_and_leaves_nothing_behind(bench,
     lab.damage_cable(switch, "Ethernet1/2")
     slow = bench.run("bandwidth")
     assert slow["summary"].endswith("That is -60% on the baseline.")
+    browser = browser_for(bench.operator)
+    pages = [browser.get(reverse("diagnostic", args=[each["id"]])).text for each in (first, slow)]
+    assert ['class="notice warning"' in page for page in pages] == [False, True]
     assert bench.api.post(f"{URL}{slow['id']}/baseline/").json()["is_baseline"] is True
     assert bench.run("bandwidth")["summary"].endswith("That is +0% on the baseline.")
     assert Diagnostic.objects.filter(kind="bandwidth", is_baseline=True).get().pk == slow["id"]

@@ -128,7 +128,7 @@ def borrowed(site):
     site.close()
     for device, values in settings.items():
         with device.arranging():
-            vars(device).update(values)
+            vars(device).update(values, firmware_lldp=set())
             world.network.cables = cables
             world.traffic.stuck.clear()
             world.traffic.bad_cables.clear()
@@ -160,7 +160,10 @@ def test_a_healthy_dscp_fabric_has_no_finding(dscp):
 
 def test_pfc_left_to_a_negotiation_that_never_settles(pcp):
     pcp.switch("sw-a", 3, "priority-flow-control mode auto")
+    pcp.lab.devices["h3"].firmware_lldp.add(SLOT1)
     assert pcp.found("sw-a") == ["critical pfc_not_running sw-a Ethernet1/3"]
+    assert "two LLDP speakers" in pcp.finding("pfc_not_running").summary
+    assert pcp.fabric.links.count() == 8
 
 
 def test_an_untagged_link_loses_the_priority(pcp):
@@ -281,6 +284,11 @@ def test_storage_vnics_that_are_not_pinned(pcp):
             if nic.virtual:
                 nic.virtual.pinned_to = None
     assert pcp.found("h4") == [f"warning vnic_unpinned h4 vEthernet (smb{number})" for number in (1, 2)]
+
+
+def test_a_team_that_breaks_its_platforms_own_rules(pcp):
+    pcp.lab.devices["h4"].machine.tuning.packet_direct = True
+    assert pcp.found("h4") == ["warning teaming h4"]
 
 
 def test_a_reused_port_keeps_global_pause(pcp):

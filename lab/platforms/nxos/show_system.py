@@ -306,9 +306,8 @@ def show_neighbours(session: NexusSession, ports: list[str] | None, detail: bool
     switch = session.device
     rows: list[dict[str, Any]] = []
     lines = [_LLDP_HEADING]
-    for name in session.existing(ports or list(switch.data_ports)):
-        if (heard := switch.neighbour(name)) is None:
-            continue
+    asked = session.existing(ports or list(switch.data_ports))
+    for name, heard in ((port, each) for port in asked for each in switch.neighbours(port)):
         is_switch, local = heard.role == "switch", names.short(name)
         capability = "BR" if is_switch else "S"
         # Hosts give their port's address as its ID, and its name as the description.
