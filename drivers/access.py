@@ -11,6 +11,8 @@ class Access:
     protocol: AccessProtocol
     host: str
     port: int
+    # Which of the device's controllers answers here.
+    controller: int = 1
     username: str = ""
     password: str = field(default="", repr=False)
     private_key: str = field(default="", repr=False)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, NamedTuple
 
 from drivers.access import Access, AccessProtocol, Channel
 from drivers.diagnostics import Diagnostics
@@ -10,7 +10,8 @@ from drivers.errors import UnreadableOutput
 from drivers.transports.ssh_cli import Dialect
 from lossless.counters import Counters
 from lossless.goals import Goal
-from lossless.state import State
+from lossless.profile import FlowControl, Profile
+from lossless.state import SENT, State
 from lossless.steps import DevicePlan, Evidence, predict
 from lossless.values import Role
 from lossless.wanted import Wanted
@@ -22,12 +23,27 @@ Capability = Literal[
 ]  # fmt: skip
 
 
+class Prerequisite(NamedTuple):
+    """What an attachment needs and the device cannot show, so that the operator has to vouch for it."""
+
+    key: str
+    label: str
+    # The oldest release that will do. Without one, the answer is a yes.
+    least: str = ""
+    # When it applies. Empty is always.
+    protocols: tuple[str, ...] = ()
+    flow_control: FlowControl | None = None
+
+
 class Driver(ABC):
     platform: ClassVar[str]
     label: ClassVar[str]
     role: ClassVar[Role]
     # The first is the default.
     protocols: ClassVar[tuple[AccessProtocol, ...]] = ("ssh",)
+    # How many endpoints it can have. With more than one, `connect` returns `Controllers`.
+    controllers: ClassVar[int] = 1
+    prerequisites: ClassVar[tuple[Prerequisite, ...]] = ()
     # For detection: the terminal that `connect` opens. None over SSH means that it runs shell scripts.
     dialect: ClassVar[Dialect | None] = None
     # From "mtu" on, a capability means that the driver can write it. One not listed is unsupported.
@@ -61,6 +77,14 @@ class Driver(ABC):
     def inspect(self, text: str) -> State:
         """The state in a saved configuration."""
         raise UnreadableOutput(f"{self.label} has no saved configuration that Dropless can read.")
+
+    def declines(self, profile: Profile) -> str:
+        """Why no port of this platform can follow a design, if so."""
+        return ""
+
+    def recall(self, state: State, sent: Mapping[str, str]) -> State:
+        """A read, with the `sent_effect` of earlier steps added for the planner. No check sees those."""
+        return state.replace(native=state.native | {SENT: dict(sent)}) if sent else state
 
     def plan(self, state: State, wanted: Mapping[str, Wanted]) -> DevicePlan:
         """The steps that give the named ports their wanted settings. Pure and repeatable.

@@ -38,7 +38,7 @@ def take(actor: Actor, device: Device) -> Recording:
         secrets.extend((access.password, access.second_secret))
         return device.driver.connect(access)
 
-    with closing(connections.log_in(device, connect)) as channel:
+    with closing(connections.connect(device, connect)) as channel:
         taken = recording.record(device.driver, channel, secrets=secrets)
     audit.record(actor, "device.captured", device, after={"commands": len(taken.exchanges)})
     return taken

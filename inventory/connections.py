@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import TypeVar
+from contextlib import ExitStack, closing, contextmanager
+from typing import TypeVar, cast
 
 from django.conf import settings
 from django.db.models import F
@@ -12,7 +12,8 @@ from core import audit, leases
 from core.access import PORTAL
 from core.leases import Holder
 from drivers.access import Access, Channel
-from drivers.errors import IdentityError, LoginRejected, UnknownPlatform, Unreachable
+from drivers.controllers import Controllers
+from drivers.errors import DeviceError, IdentityError, LoginRejected, UnknownPlatform, Unreachable
 from drivers.transports.identity import presented_identity
 from inventory import credentials
 from inventory.models import Credential, Device, Endpoint
@@ -23,15 +24,28 @@ T = TypeVar("T")
 TRUSTED_SECONDS = 5
 
 
-def connect(device: Device) -> Channel:
-    """The caller closes the channel. Raises one of `drivers.errors`, which says what kind of failure."""
+def connect(device: Device, attempt: Callable[[Access], Channel] | None = None) -> Channel:
+    """To all of its controllers or to none. The caller closes the channel. Raises one of `drivers.errors`."""
     if not device.platform:
         raise UnknownPlatform(f"The platform of {device} has not been detected yet. Test its access first.")
-    return log_in(device, device.driver.connect)
+    attempt = attempt or device.driver.connect
+    if device.driver.controllers == 1:
+        return log_in(device, attempt)
+    channels: dict[int, Channel] = {}
+    with ExitStack() as opened:
+        for number in device.endpoints.values_list("controller", flat=True) or [1]:
+            try:
+                own = opened.enter_context(closing(log_in(device, attempt, controller=number)))
+            except DeviceError as error:
+                error.args = (f"Controller {number}: {error}",)
+                raise
+            channels |= cast(Controllers, own).channels
+        opened.pop_all()
+    return Controllers(channels)
 
 
-def log_in(device: Device, attempt: Callable[[Access], T]) -> T:
-    endpoint = device.endpoints.select_related("credential").first()
+def log_in(device: Device, attempt: Callable[[Access], T], *, controller: int = 1) -> T:
+    endpoint = device.endpoints.select_related("credential").filter(controller=controller).first()
     if endpoint is None:
         raise Unreachable(f"{device} has no address.")
     _require_usable(endpoint)
@@ -75,6 +89,7 @@ def _access(endpoint: Endpoint) -> Access:
         protocol=endpoint.protocol,  # type: ignore[arg-type]
         host=endpoint.address,
         port=endpoint.port,
+        controller=endpoint.controller,
         username=endpoint.credential.username,
         pin=endpoint.pin,
         legacy_algorithms=endpoint.legacy_algorithms,

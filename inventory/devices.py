@@ -33,14 +33,38 @@ def save(actor: Actor, device: Device, values: Mapping[str, Any]) -> Device:
     return device
 
 
-def _save_endpoint(actor: Actor, device: Device, given: dict[str, Any]) -> None:
-    endpoint = device.endpoints.first() or Endpoint(device=device)
+def save_endpoint(actor: Actor, device: Device, controller: int, values: Mapping[str, Any]) -> None:
+    """Give one controller its address and credential. An empty address removes its endpoint."""
+    actor.require(Right.OPERATE, device.fabric_id)
+    with audit.action():
+        fabrics.require_idle(device.fabric_id)
+        device.refresh_from_db()
+        if not 1 <= controller <= controllers_of(device):
+            raise Conflict(f"{device} has no controller {controller} with an address of its own.")
+        if controller > 1 and not device.endpoint:
+            raise Conflict("Give the first controller an address first.")
+        _save_endpoint(actor, device, dict(values), controller)
+        fabrics.reevaluate(device.fabric_id)
+
+
+def controllers_of(device: Device) -> int:
+    return device.driver.controllers if device.platform else 1
+
+
+def _save_endpoint(actor: Actor, device: Device, given: dict[str, Any], controller: int = 1) -> None:
+    endpoint = device.endpoints.filter(controller=controller).first() or Endpoint(
+        device=device, controller=controller
+    )
+    if device.endpoints.filter(controller__gt=controllers_of(device)).exists():
+        raise ValidationError({"platform": "Remove the addresses of its other controllers first."})
     values = {name: getattr(endpoint, name) for name in ENDPOINT_FIELDS if endpoint.pk} | given
     if not values.get("address"):
         if values.get("credential") and not endpoint.pk:
             raise ValidationError({"address": "Enter the address at which to use the credential."})
         if not device.platform:
             raise ValidationError({"platform": "Without an address, the platform cannot be detected."})
+        if device.endpoints.filter(controller__gt=controller).exists():
+            raise ValidationError({"address": "Remove the addresses of its other controllers first."})
         if endpoint.pk:
             edits.delete(actor, endpoint, *ENDPOINT_FIELDS)
         return
@@ -55,7 +79,7 @@ def _save_endpoint(actor: Actor, device: Device, given: dict[str, Any]) -> None:
     twins = Endpoint.objects.filter(
         device__fabric_id=device.fabric_id, address__iexact=values["address"], port=values["port"]
     )
-    if twin := twins.exclude(device=device).first():
+    if twin := twins.exclude(pk=endpoint.pk).first():
         raise ValidationError({"address": f"{twin.device} already has this address."})
     altered = {name for name, value in values.items() if endpoint.pk and value != getattr(endpoint, name)}
     edits.save(actor, endpoint, values)
@@ -84,6 +108,12 @@ def may_confirm(actor: Actor, endpoint: Endpoint) -> bool:
     return actor.can(Right.OPERATE if own_first_key else Right.ADMINISTER, endpoint.fabric_id)
 
 
+def awaiting_key(device: Device) -> Endpoint:
+    """The endpoint whose key is next to be confirmed, or else the first."""
+    waiting = [each for each in device.endpoints.all() if each.key_waits]
+    return min(waiting, key=lambda each: each.presented == each.pin) if waiting else _endpoint_of(device)
+
+
 def confirm_identity(actor: Actor, device: Device, fingerprint: str) -> Job:
     """Pin the host key or certificate that the device presented, and then test access.
 
@@ -92,7 +122,8 @@ def confirm_identity(actor: Actor, device: Device, fingerprint: str) -> Job:
     """
     actor.require(Right.OPERATE, device.fabric_id)
     with audit.action():
-        endpoint = _endpoint_of(device)
+        presenting = device.endpoints.filter(presented=fingerprint)
+        endpoint = next((each for each in presenting if each.key_waits), None) or awaiting_key(device)
         is_admin = actor.can(Right.ADMINISTER, device.fabric_id)
         if not may_confirm(actor, endpoint):
             raise PermissionDenied(
@@ -116,7 +147,8 @@ def test_access(actor: Actor, device: Device) -> Job:
     """Asking for a test also allows one more login on a device that rejected the last."""
     actor.require(Right.OPERATE, device.fabric_id)
     with audit.action():
-        Endpoint.objects.filter(pk=_endpoint_of(device).pk).update(login_rejected=False)
+        _endpoint_of(device)
+        device.endpoints.update(login_rejected=False)
         audit.record(actor, "device.access_tested", device)
         return jobs.enqueue("test_access", fabric_id=device.fabric_id, subject_id=device.pk, actor=actor)
 

@@ -122,7 +122,7 @@ class Device(models.Model):
 
     @property
     def endpoint(self) -> "Endpoint | None":
-        """None for a device that is known only by its uploaded configuration."""
+        """The first controller's. None for a device that is known only by its uploaded configuration."""
         return next(iter(self.endpoints.all()), None)
 
 
@@ -137,6 +137,7 @@ class Endpoint(models.Model):
     DEFAULT_PORTS = {"ssh": 22, "winrm_https": 5986, "winrm_http": 5985, "snmp": 161}
 
     device = models.ForeignKey(Device, models.CASCADE, related_name="endpoints")
+    controller = models.PositiveSmallIntegerField(default=1, editable=False)
     protocol = models.CharField(max_length=12, choices=Protocol)
     address = models.CharField(max_length=253, validators=[host_name_or_address])
     port = models.PositiveIntegerField(validators=between(1, 65_535))
@@ -152,7 +153,8 @@ class Endpoint(models.Model):
     login_rejected = models.BooleanField(default=False, editable=False)
 
     class Meta:
-        ordering = ["id"]
+        ordering = ["controller", "id"]
+        unique_together = [("device", "controller")]
 
     def __str__(self) -> str:
         return f"{self.device} at {self.address}:{self.port}"
@@ -160,6 +162,10 @@ class Endpoint(models.Model):
     @property
     def fabric_id(self) -> int:
         return self.device.fabric_id
+
+    @property
+    def key_waits(self) -> bool:
+        return bool(self.presented) and (self.presented != self.pin or self.pin_limited_to is not None)
 
 
 class CurrentState(models.Model):

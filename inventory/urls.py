@@ -19,6 +19,11 @@ urlpatterns = [
     path("credentials/<int:pk>/delete/", credentials.CredentialDelete.as_view(), name="credential_delete"),
     path("devices/add/", devices.DeviceEdit.as_view(), name="device_add"),
     path("devices/<int:pk>/edit/", devices.DeviceEdit.as_view(), name="device_edit"),
+    path(
+        "devices/<int:pk>/controllers/<int:controller>/",
+        devices.EndpointEdit.as_view(),
+        name="device_endpoint",
+    ),
     path("devices/<int:pk>/delete/", devices.DeviceDelete.as_view(), name="device_delete"),
     path("devices/<int:pk>/test-access/", devices.TestAccess.as_view(), name="device_test"),
     path("devices/<int:pk>/confirm-key/", devices.ConfirmKey.as_view(), name="device_confirm_key"),

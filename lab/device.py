@@ -35,6 +35,9 @@ class LabDevice(ABC):
     legacy_ssh = False
     # What neighbours hear by LLDP.
     system_description = ""
+    sends_lldp = True
+    # Where its other controllers answer, if each has an address of its own.
+    other_endpoints: "Sequence[LabDevice]" = ()
 
     username = "admin"
     # Assign another to either password to make the portal's the wrong one.
@@ -206,7 +209,7 @@ class LabDevice(ABC):
 
     def neighbour(self, port: str) -> Neighbour | None:
         peer = self.peer(port)
-        if peer is None or not self.link_up(port):
+        if peer is None or not peer[0].sends_lldp or not self.link_up(port):
             return None
         device, far_port = peer
         return Neighbour(

@@ -294,14 +294,24 @@ class Prover:
         for network in self.snapshot.intent.networks:
             refs = [member.ref for member in network.members]
             ends = {ref.device for ref in refs} - (self.snapshot.states.keys() - self._topology.ends)
-            if any(self._is_hit(ref, disturbed) for ref in refs):
-                for end in ends & doubted.keys():
-                    if any(peer != end and peer not in during[end] for peer in ends):
-                        by_reason[doubted[end]].add(end)
+            ends &= self._reach.present_in(network.name)
+            hit = {owner for ref in refs if self._is_hit(ref, disturbed) for owner in self._ends_on(ref)}
+            for end in ends & doubted.keys():
+                at_risk = ends if hit & {end, None} else (ends & hit) - excused
+                if any(peer != end and peer not in during[end] for peer in at_risk):
+                    by_reason[doubted[end]].add(end)
         return [
             f"No working path elsewhere could be proved for {some(ends)}. {why}"
             for why, ends in by_reason.items()
         ]
+
+    def _ends_on(self, ref: PortRef) -> set[str | None]:
+        """Whose traffic alone a port carries. None stands for anybody's."""
+        topology = self._topology
+        if ref.device in topology.ends:
+            return {ref.device}
+        fars = [topology.far_end.get(wire) for wire in topology.wires(ref)] or [None]
+        return {far.device if far and far.device in topology.ends else None for far in fars}
 
     def _blind(self, disturbed: Set[PortRef]) -> frozenset[PortRef]:
         topology = self._topology

@@ -79,6 +79,12 @@ class Reach:
             through_others |= self._doubts(routes)
         return through_others | own
 
+    def present_in(self, network: str) -> set[str]:
+        """The ends that use a network, or of which that is not known."""
+        routes = next(each for each in self._routes if each.network.name == network)
+        unread = (ref for ref in routes.members if ref.device not in self._topology.states)
+        return {ref.device for ref in (*(each.member for each in routes.entries), *routes.unplaced, *unread)}
+
     def _doubts(self, routes: Routes) -> dict[str, str]:
         topology = self._topology
         live = {entry.member.device for entry in routes.entries}

@@ -175,6 +175,8 @@ class Routes:
             return []
         if topology.is_down(member):
             return []
+        if topology.is_opaque(member) and (address := self._given_address(member)):
+            return self._witnessed(member, address)
         tags = self._tags(port)
         if tags is None:
             self.unplaced[member] = f"The VLANs of {member} are unknown."
@@ -195,18 +197,42 @@ class Routes:
                 entry.doubt = f"{member} is not pinned, and not all of its physical ports carry its VLAN."
         return entries
 
+    def _given_address(self, member: PortRef) -> str | None:
+        return next((each.address for each in self.network.members if each.ref == member), None)
+
+    def _witnessed(self, member: PortRef, cidr: str) -> list[Entry]:
+        """A port that cannot be read is known to work only while a host is logged in to its address."""
+        topology, address = self.topology, cidr.partition("/")[0]
+        storage, far = topology.states[member.device].storage, topology.far_end.get(member)
+        seen = address in topology.logged_in_to
+        portals = storage.portals if storage else None
+        if not seen and portals is not None and all(each.address != address for each in portals):
+            return []
+        if far is None:
+            self.unplaced[member] = f"No cable is known on {member}."
+            return []
+        doubt = "" if seen else f"The settings of {member} cannot be read, and no host shows a login to it."
+        tag = self.network.tag_for(cidr) or UNTAGGED
+        node, limit, unsure = self._way_in(member, far, tag)
+        if node is None or topology.is_down(far):
+            return []
+        profile = self.profile
+        return [Entry(member, member, far, node, tag, profile.mtu, limit, profile.transport, unsure or doubt)]
+
+    def _way_in(self, wire: PortRef, far: PortRef, tag: int) -> tuple[Node | None, int, str]:
+        """Where a cable's frames arrive, if they do, the largest that pass, and any doubt of that."""
+        if far.device in self.topology.ends:
+            first = min(wire, far)
+            return Node(first.device, tag, first.port), NO_LIMIT, ""
+        vlan, doubt = self._arrives_in(far, tag)
+        limit, unsure = self._limit(far)
+        return None if vlan is None else Node(far.device, vlan), limit, unsure or doubt
+
     def _entry(self, member: PortRef, wire: PortRef, far: PortRef, tag: int) -> Entry | None:
         topology = self.topology
-        if far.device in topology.ends:
-            first = min(wire, far)
-            node, limit, doubt = Node(first.device, tag, first.port), NO_LIMIT, ""
-        else:
-            vlan, doubt = self._arrives_in(far, tag)
-            if vlan is None:
-                return None
-            node = Node(far.device, vlan)
-            limit, unsure = self._limit(far)
-            doubt = unsure or doubt
+        node, limit, doubt = self._way_in(wire, far, tag)
+        if node is None:
+            return None
         own, beneath = topology.settings(member), topology.seen_through(member, wire)
         mtus = [mtu for mtu in (known(own.mtu), known(beneath.mtu)) if mtu]
         transport = beneath.transport

@@ -19,6 +19,8 @@ Pause = Literal["off", "receive", "send", "both"]
 # "both" matches either field. A port that reads 802.1p only in frames that are not IP trusts "dscp".
 Trust = Literal["pcp", "dscp", "both", "none"]
 
+SENT = "last sent"
+
 
 class Ecn(Value):
     """ECN on one priority. The thresholds are None on a NIC, and where a switch picks its own."""
@@ -210,6 +212,12 @@ class State(Value):
     def port_by_name(self) -> dict[str, Port]:
         """Built on every call, so keep the result."""
         return {port.name: port for port in self.ports}
+
+    @property
+    def sent(self) -> dict[str, str]:
+        """By port, what a change last sent that cannot be read back. Only a change's own reads have it."""
+        sent = self.native.get(SENT)
+        return {port: str(line) for port, line in sent.items()} if isinstance(sent, dict) else {}
 
     def configuration_digest(self) -> str:
         """Equal for two reads exactly when the running configuration that Dropless sees is."""

@@ -73,6 +73,14 @@ class StorageEffect(Value):
     after: Storage
 
 
+class SentEffect(Value):
+    """A port's settings that cannot be read, in its driver's words, for the portal to remember."""
+
+    port: str
+    before: str
+    after: str
+
+
 class Line(NamedTuple):
     text: str
     # The index of the edit that this line performs. None for mode changes, opening and closing.
@@ -110,6 +118,9 @@ class Step(Value):
     spans: tuple[str, ...] = ()
     # How long the device may take over it after accepting its commands.
     settle_seconds: int = 0
+    sent_effect: SentEffect | None = None
+    # Nothing else is sent until the device has been read again and its portals and logins are back.
+    alone: bool = False
     # For a manual step that alters nothing itself: the facts about storage that must hold to go on.
     awaits: dict[str, str] = Field(default_factory=dict)
     # Runs once every network is in place, targets before hosts: registering, connecting, clustering.
@@ -154,11 +165,12 @@ class Step(Value):
             address_effects=tuple(map(_backwards, self.address_effects)),
             pin_effects=tuple(map(_backwards, self.pin_effects)),
             storage_effect=self.storage_effect and _backwards(self.storage_effect),
+            sent_effect=self.sent_effect and _backwards(self.sent_effect),
             awaits={},
         )
 
 
-AnyEffect = TypeVar("AnyEffect", Effect, AddressEffect, PinEffect, StorageEffect)
+AnyEffect = TypeVar("AnyEffect", Effect, AddressEffect, PinEffect, StorageEffect, SentEffect)
 
 
 def _backwards(effect: AnyEffect) -> AnyEffect:
@@ -207,6 +219,17 @@ def _only(settings: Settings, names: Iterable[str]) -> Settings:
     return Settings(**{name: getattr(settings, name) for name in names})
 
 
+def _storage_after(now: Storage | None, effect: StorageEffect) -> Storage:
+    """Steps on different ports may be reordered, so only the portals that this one alters count."""
+    before, after = effect.before.portals, effect.after.portals
+    if now is None or now.portals is None or before is None or after is None:
+        return effect.after
+    kept = [each for each in now.portals if each not in before and each not in after]
+    return effect.after.replace(
+        portals=(*(each for each in after if each not in before or each in now.portals), *kept)
+    )
+
+
 def predict(state: State, steps: Sequence[Step]) -> State:
     """The state that these steps would leave. A save step leaves nothing unsaved on its ports."""
     ports = state.port_by_name
@@ -227,7 +250,7 @@ def predict(state: State, steps: Sequence[Step]) -> State:
             if pinned.port in ports:
                 ports[pinned.port] = ports[pinned.port].replace(members=pinned.after)
         if step.storage_effect:
-            state = state.replace(storage=step.storage_effect.after)
+            state = state.replace(storage=_storage_after(state.storage, step.storage_effect))
         if step.kind == "save":
             ports.update({name: ports[name].replace(saved=None) for name in step.ports if name in ports})
     return state.replace(ports=tuple(ports.values()))

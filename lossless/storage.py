@@ -23,6 +23,7 @@ class Portal(Value):
     """An address on which a target accepts logins."""
 
     address: str
+    # Empty where the target does not say.
     port: str
     protocols: tuple[StorageProtocol, ...]
     active: bool | None = None
@@ -84,7 +85,7 @@ class Storage(Value):
             if login.survives_reboot:
                 facts[f"{label} after a reboot"] = "made again"
         for portal in self.portals or ():
-            facts[f"Portal {portal.address}"] = f"on {portal.port}"
+            facts[f"Portal {portal.address}"] = f"on {portal.port}" if portal.port else "listed"
         for host in self.hosts or ():
             facts[f"Host {host.name}"] = ", ".join(host.initiators) or "no initiator"
             facts |= {f"Volume {volume} for {host.name}": "mapped" for volume in host.volumes}

@@ -1,6 +1,7 @@
 """A snapshot's ports and cables, indexed for walking."""
 
 from collections import defaultdict
+from functools import cached_property
 from typing import Any
 
 from lossless.snapshot import Snapshot
@@ -82,6 +83,17 @@ class Topology:
             beneath = self.ports[wire].in_force if self.lag_of.get(wire) == upper else self.settings(wire)
             self._overlays[upper, wire] = _overlaid(beneath, self.ports[upper].in_force)
         return self._overlays[upper, wire]
+
+    def is_opaque(self, ref: PortRef) -> bool:
+        """Whether it is a target's port of which nothing at all can be read."""
+        port = self.ports.get(ref)
+        return port is not None and self.states[ref.device].role == "target" and port == Port(name=port.name)
+
+    @cached_property
+    def logged_in_to(self) -> set[str]:
+        """The addresses to which some host has a live login."""
+        storages = (state.storage for state in self.states.values() if state.storage)
+        return {login.address for storage in storages for login in storage.logins or () if login.live}
 
     def is_routed(self, ref: PortRef) -> bool:
         port = self.ports.get(self.logical(ref))

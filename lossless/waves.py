@@ -257,8 +257,10 @@ class _Arranger:
                 if release not in first_of_release:
                     first_of_release[release] = each.device
                     new.add(each.device)
-            stages.append(tuple(each for each in together if each.device in new))
-            stages.append(tuple(each for each in together if each.device not in new))
+            for first in (True, False):
+                chosen = [each for each in together if (each.device in new) == first]
+                stages.append(tuple(each for each in chosen if not each.step.alone))
+                stages += [(each,) for each in chosen if each.step.alone]
         return tuple(filter(None, stages)), frozenset(filter(None, first_of_release.values()))
 
 

@@ -14,7 +14,7 @@ from core import accounts, jobs
 from core.access import PORTAL, Actor
 from core.models import Job, Role, User
 from drivers.errors import IdentityError
-from inventory import connections, credentials, designs, devices, fabrics
+from inventory import cabling, connections, credentials, designs, devices, fabrics
 from inventory.models import Credential, Device, Fabric, Network, Port, Profile
 
 # Short enough that a visitor sees a whole change, and its effect on the charts, in a minute.
@@ -56,17 +56,20 @@ def _load_fabric(admin: Actor, described: dict[str, Any]) -> None:
     rows = [_device(admin, fabric, each) for each in described["devices"]]
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda device: _discover(admin, device), rows))
+    ports = Port.objects.filter(device__fabric=fabric)
+    for cable in described.get("cables", ()):
+        a, b = (ports.get(device__name=device, name=port) for device, port in cable)
+        if not fabric.links.filter(a__in=(a, b), b__in=(a, b)).exists():
+            cabling.create(admin, a, b)
     if fabric.networks.exists() or not described["profile"]:
         return
     profile = fabric.profiles.first() or designs.save_profile(
         admin, Profile(), described["profile"] | {"fabric": fabric}
     )
     for network in described["networks"]:
-        ports = [
-            Port.objects.get(device__fabric=fabric, device__name=d, name=p) for d, p in network.pop("members")
-        ]
+        members = [ports.get(device__name=device, name=port) for device, port in network.pop("members")]
         designs.save_network(
-            admin, Network(), network | {"fabric": fabric, "profile": profile, "ports": ports}
+            admin, Network(), network | {"fabric": fabric, "profile": profile, "ports": members}
         )
 
 
@@ -75,20 +78,25 @@ def _device(admin: Actor, fabric: Fabric, described: dict[str, Any]) -> Device:
     credential = fabric.credentials.filter(name=name).first() or credentials.save(
         admin, Credential(), login | {"fabric": fabric, "name": name}
     )
-    return fabric.devices.filter(name=described["name"]).first() or devices.save(
-        admin, Device(), described | {"fabric": fabric, "credential": credential}
-    )
+    other_ports = described.pop("other_ports", ())
+    device = fabric.devices.filter(name=described["name"]).first()
+    if device is None:
+        device = devices.save(admin, Device(), described | {"fabric": fabric, "credential": credential})
+        for controller, port in enumerate(other_ports, 2):
+            reach = {"address": described["address"], "port": port, "credential": credential}
+            devices.save_endpoint(admin, device, controller, reach)
+    return device
 
 
 def _discover(admin: Actor, device: Device) -> None:
     """The demo started these devices itself, so it takes their keys on trust."""
     try:
-        if not device.endpoints.exclude(pin="").exists():
+        job = None
+        for _ in device.endpoints.filter(pin=""):
             with suppress(IdentityError):
                 connections.connect(device)
-            job = devices.confirm_identity(admin, device, device.endpoints.get().presented)
-        else:
-            job = devices.discover(admin, device)
+            job = devices.confirm_identity(admin, device, devices.awaiting_key(device).presented)
+        job = job or devices.discover(admin, device)
         jobs.run(job.pk)
     finally:
         db.connections.close_all()

@@ -18,6 +18,7 @@ from lossless.counters import Counters
 from lossless.intent import Intent
 from lossless.snapshot import Snapshot
 from lossless.state import State
+from provisioning.sent import last_sent
 
 T = TypeVar("T")
 
@@ -93,7 +94,8 @@ class Fleet:
             else:
                 if discovery.write_lease(self.devices[name]) not in busy:
                     discovery.store(self.devices[name], outcome, began, change_id=change_id)
-                states[name] = discovery.as_stored(outcome)
+                device = self.devices[name]
+                states[name] = device.driver.recall(discovery.as_stored(outcome), last_sent(device))
                 unreadable.pop(name, None)
         links = snapshots.links_of(self.fabric)
         self.snapshot = self.snapshot.replace(states=states, unreadable=unreadable, links=links)

@@ -49,6 +49,8 @@ def turned_round(target: Target, state: State) -> list[Step] | None:
     settings = {setting for step in ran for effect in step.plan.effects for setting in effect.changed}
     if readback.overtaken(state, readback.net_moves(step.plan for step in ran if step.complete)):
         return None
+    if target.latest.sent != state.sent:
+        return None
     then, now = target.latest.port_by_name, state.port_by_name
     if then.keys() != now.keys() or any(
         getattr(then[name].as_configured, setting) != getattr(now[name].as_configured, setting)

@@ -6,6 +6,8 @@ import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from django.db.models import F
@@ -103,7 +105,7 @@ class Poller:
 
 
 def _pollable() -> dict[int, dict[str, Any]]:
-    """Devices that have been read, and whose key is confirmed."""
+    """Devices that have been read, and whose keys are all confirmed."""
     counted = [platform for platform, driver in DRIVERS.items() if "counters" in driver.evidence]
     endpoints = Endpoint.objects.filter(device__platform__in=counted, device__read_at__isnull=False)
     rows = endpoints.values(
@@ -112,13 +114,17 @@ def _pollable() -> dict[int, dict[str, Any]]:
         read_at=F("device__read_at"),
         interval=F("device__fabric__poll_interval_seconds"),
     )
-    first = {row["device"]: dict(row) for row in rows.order_by("-id")}
-    return {pk: row for pk, row in sorted(first.items()) if row["pin"]}
+    devices = {pk: list(own) for pk, own in groupby(rows.order_by("device_id", "id"), itemgetter("device"))}
+    return {
+        pk: {**own[0], "login": tuple(row[name] for row in own for name in _LOGIN_FIELDS)}
+        for pk, own in devices.items()
+        if all(row["pin"] for row in own)
+    }
 
 
 def _target(row: dict[str, Any], old: Target | None) -> Target | None:
     """None if the device has just been removed."""
-    login = tuple(row[name] for name in _LOGIN_FIELDS)
+    login = row["login"]
     if old and old.device.read_at == row["read_at"]:
         return replace(old, login=login)
     device = Device.objects.filter(pk=row["device"]).first()

@@ -112,13 +112,15 @@ def commands_of(platform):
 
 
 def _planned(driver, state, port):
+    # A platform that cannot be read is set up whole, address and all.
+    address = None if "read_qos" in driver.evidence else "198.51.100.9/24"
     for profile, tagged in product(PRESETS.values(), (True, False)):
         if tagged or profile.marking != "pcp":
             network = Network(
                 name="storage",
                 profile=profile.name,
                 subnets=(Subnet(vlan=711, tagged=tagged),),
-                members=(Member(device="subject", port=port),),
+                members=(Member(device="subject", port=port, address=address),),
             )
             wanted = wanted_by_device(Intent(profiles=(profile,), networks=(network,)), {"subject": state})
             for step in driver.plan(state, wanted["subject"]).steps:

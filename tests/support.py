@@ -7,8 +7,9 @@ from rest_framework.test import APIClient
 from core import accounts, jobs
 from core.access import PORTAL, Actor
 from core.models import Grant, Job, User
-from inventory import credentials, devices
-from inventory.models import Credential, Device
+from inventory import cabling, credentials, devices
+from inventory.models import Credential, Device, Port
+from portal.commands.demo_fabrics.described import unseen_cables
 
 PASSWORD = "correct-horse-9"
 
@@ -60,7 +61,11 @@ def add_device(fabric, lab_device, *, actor=PORTAL):
         "legacy_algorithms": lab_device.legacy_ssh,
         "credential": credential,
     }
-    return devices.save(actor, Device(), values)
+    device = devices.save(actor, Device(), values)
+    for controller, other in enumerate(lab_device.other_endpoints, 2):
+        reach = {"address": other.host, "port": other.port, "credential": credential}
+        devices.save_endpoint(actor, device, controller, reach)
+    return device
 
 
 def enrol(fabric, lab_devices):
@@ -69,10 +74,14 @@ def enrol(fabric, lab_devices):
     for row in rows:
         devices.test_access(PORTAL, row)
     run_jobs()
-    for row in rows:
-        devices.confirm_identity(PORTAL, row, row.endpoints.get().presented)
-    run_jobs()
+    while waiting := [row for row in rows if row.endpoints.filter(pin="").exists()]:
+        for row in waiting:
+            devices.confirm_identity(PORTAL, row, row.endpoints.filter(pin="").first().presented)
+        run_jobs()
     for row in rows:
         row.refresh_from_db()
         assert row.read_at, row.error
+    ports = Port.objects.filter(device__fabric=fabric)
+    for cable in (cable for each in lab_devices for cable in unseen_cables(each)):
+        cabling.create(PORTAL, *(ports.get(device__name=device, name=port) for device, port in cable))
     return {row.name: row for row in rows}

@@ -76,6 +76,17 @@ class DeviceSerializer(RowSerializer):
         return attrs | endpoint
 
 
+class EndpointSerializer(serializers.Serializer[Any]):
+    controller = serializers.IntegerField(min_value=1)
+    address = serializers.CharField(allow_blank=True, help_text="Empty removes the endpoint.")
+    port = serializers.IntegerField(required=False, allow_null=True, min_value=1, max_value=65_535)
+    protocol = serializers.ChoiceField(Endpoint.Protocol.choices, required=False, allow_null=True)
+    credential = VisibleRelation(queryset=Credential.objects.all(), required=False)
+    legacy_algorithms = serializers.BooleanField(required=False)
+    pinned_fingerprint = serializers.CharField(source="pin", read_only=True)
+    presented_fingerprint = serializers.CharField(source="presented", read_only=True)
+
+
 class FingerprintSerializer(serializers.Serializer[Any]):
     fingerprint = serializers.CharField(max_length=200)
 

@@ -83,6 +83,23 @@ class DeviceViewSet(WriteViewSet):
             devices.confirm_identity(self.actor, device, **self.validated(serializers.FingerprintSerializer))
         )
 
+    @extend_schema(responses=serializers.EndpointSerializer(many=True))
+    @action(detail=True, filter_backends=[])
+    def endpoints(self, request: Request, pk: str) -> Response:
+        """One for each controller that has an address. The device's own fields are those of the first."""
+        page = self.paginate_queryset(self.get_object().endpoints.all())
+        return self.get_paginated_response(serializers.EndpointSerializer(page, many=True).data)
+
+    @extend_schema(
+        request=serializers.EndpointSerializer, responses=serializers.EndpointSerializer(many=True)
+    )
+    @endpoints.mapping.post
+    def save_endpoint(self, request: Request, pk: str) -> Response:
+        """Add, edit or remove one controller's. Its key is confirmed through `confirm-key`."""
+        device, values = self.get_object(), self.validated(serializers.EndpointSerializer)
+        devices.save_endpoint(self.actor, device, values.pop("controller"), values)
+        return self.endpoints(request, pk)
+
     @starts_a_job
     @action(detail=True, methods=["post"])
     def discover(self, request: Request, pk: str) -> Response:

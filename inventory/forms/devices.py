@@ -44,6 +44,15 @@ class DeviceForm(forms.Form):
         self.fields["platform"].disabled = row.read_at is not None
 
 
+class EndpointForm(forms.Form):
+    def __init__(self, *args: Any, device: Device, controller: int, **options: Any) -> None:
+        super().__init__(*args, **options)
+        whole = DeviceForm(fabric=device.fabric, row=device)
+        self.fields = {name: whole.fields[name] for name in ENDPOINT_FIELDS}
+        own = device.endpoints.filter(controller=controller).first()
+        self.initial = forms.model_to_dict(own, ENDPOINT_FIELDS) if own else {**whole.initial, "address": ""}
+
+
 class UploadForm(forms.Form):
     file = forms.FileField(label="Saved configuration", required=False, help_text="A text file in UTF-8.")
     configuration = forms.CharField(

@@ -53,19 +53,23 @@ def reads() -> QuerySet[Job]:
 
 def standing(actor: Actor, device: Device) -> dict[str, Any]:
     """What `inventory/access.html` shows."""
-    endpoint = device.endpoint
-    if endpoint is None:
+    if device.endpoint is None:
         return {}
+    endpoints = {each.controller: each for each in device.endpoints.all()}
+    rejected = (each for each in endpoints.values() if each.login_rejected)
+    endpoint = next(rejected, None) or devices.awaiting_key(device)
     job = reads().filter(subject_id=device.pk).exclude(requested_by="").first()
     ended = job and job.finished_at and timezone.now() - job.finished_at < SUCCESS_SHOWN_FOR
-    unconfirmed = endpoint.presented != endpoint.pin or endpoint.pin_limited_to is not None
     return {
         "endpoint": endpoint,
+        "endpoints": {
+            number: endpoints.get(number) for number in range(1, devices.controllers_of(device) + 1)
+        },
         "job": job,
         "busy": job is not None and not job.finished,
         "just_ended": ended,
         "failure": FAILURES.get(device.error_kind),
-        "key_waits": device.error_kind == "identity" and endpoint.presented and unconfirmed,
+        "key_waits": device.error_kind == "identity" and endpoint.key_waits,
         "may_confirm": devices.may_confirm(actor, endpoint),
         "may_edit_credential": actor.can(
             credentials.right_to_alter(actor, endpoint.credential), device.fabric_id

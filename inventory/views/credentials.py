@@ -16,7 +16,7 @@ class CredentialList(FabricTablePage):
     queryset = (
         Credential.objects.defer("secrets")
         .select_related("stored_by")
-        .annotate(devices=Count("endpoints"))
+        .annotate(devices=Count("endpoints__device", distinct=True))
         .order_by("name", "id")
     )
     table_class = CredentialTable

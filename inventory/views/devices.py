@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from core.access import Right
 from core.views.base import ActionPage, Crumbs, DeletePage, FormPage, Page
 from inventory import captures, devices, discovery
-from inventory.forms.devices import DeviceForm, UploadForm
+from inventory.forms.devices import DeviceForm, EndpointForm, UploadForm
 from inventory.models import Device
 from inventory.views.base import FabricFormPage, fabric_crumbs
 
@@ -29,6 +29,28 @@ class DeviceEdit(FabricFormPage):
         if device.endpoints.filter(pin="").exists():
             devices.test_access(self.actor, device)
         return device.get_absolute_url()
+
+
+class EndpointEdit(FormPage):
+    queryset = Device.objects.all()
+    form_class = EndpointForm
+    intro = "Each controller has its own address and its own key to confirm. Clear the address to remove it."
+
+    def authorise(self) -> None:
+        self.actor.require(Right.OPERATE, self.object.fabric_id)
+        self.title = f"Controller {self.kwargs['controller']} of {self.object}"
+
+    def crumbs(self) -> Crumbs:
+        return device_crumbs(self.object)
+
+    def get_form_kwargs(self) -> dict[str, Any]:
+        return super().get_form_kwargs() | {"device": self.object, "controller": self.kwargs["controller"]}
+
+    def perform(self, form: EndpointForm) -> str:
+        devices.save_endpoint(self.actor, self.object, self.kwargs["controller"], form.cleaned_data)
+        if self.object.endpoints.filter(pin="").exists():
+            devices.test_access(self.actor, self.object)
+        return str(self.object.get_absolute_url())
 
 
 class DeviceDelete(DeletePage):

@@ -18,7 +18,7 @@ def check_addresses(survey: Survey) -> None:
         ports = {ref: run.topology.ports[ref] for ref in routes.end_ports if ref in run.topology.ports}
         any_read = any(port.addresses for port in ports.values())
         for ref in ports:
-            if not any_read:
+            if not any_read or run.topology.is_opaque(ref):
                 run.not_checked("address", ref.device, f"No address was read on {ref}.")
             elif "tagged_vlans" not in survey.wrong_settings.get(ref, ()):
                 _check_address(run, routes, ref)

@@ -32,19 +32,33 @@ def check_portals(run: Evaluation) -> None:
         ports = (run.topology.ports[ref] for ref in routes.end_ports if ref in run.topology.ports)
         return {ip_interface(each.cidr).network for port in ports for each in routes.addresses(port)}
 
+    # Where a target does not say which port has a portal, the intent's addresses do.
+    given = {
+        (member.device, member.address.partition("/")[0]): member.port
+        for network in run.snapshot.intent.networks
+        for member in network.members
+        if member.address
+    }
     for target, storage in storages.items():
         if storage.portals is None and run.topology.states[target].role == "target":
             for code in ("portal_inactive", "target_left_out"):
                 run.not_checked(code, target, f"The portals of {target} are unknown.")
         protocols: dict[str, set[StorageProtocol]] = defaultdict(set)
         for portal in storage.portals or ():
-            ref = PortRef(target, portal.port)
+            ref = PortRef(target, portal.port or given.get((target, portal.address), ""))
             hosts = {name: used for name, used in users[portal.address].items() if name != target}
             for name, used in hosts.items():
                 protocols[name] |= used
             if run.networks_of.get(ref):
                 run.passed("target_left_out", target)
                 _check_active(run, ref, portal)
+                continue
+            if not ref.port and any(
+                member.device == target and not member.address
+                for network in run.snapshot.intent.networks
+                for member in network.members
+            ):
+                run.not_checked("target_left_out", target, f"Which port has {portal.address} is unknown.")
                 continue
             address = ip_address(portal.address)
             for routes in run.routes:

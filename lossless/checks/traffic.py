@@ -48,10 +48,24 @@ def check_class_in_use(run: Evaluation) -> None:
             in_class = run.rise(wire, Counter.RX_BYTES, priority)
             if arrived is not None and arrived >= sent / 2:
                 _compare_bytes(run, wire, priority, sent, in_class, f"receives storage from {far}")
+        elif far and priority and run.topology.is_opaque(far):
+            # A target's storage port sends little else, and this is the only sign of its priority.
+            arrived, in_class = run.rise(wire, Counter.RX_BYTES), run.rise(wire, Counter.RX_BYTES, priority)
+            if in_class is None:
+                reason = f"{wire} does not count bytes by priority, so the priority of {far} is unknown."
+                run.not_checked("wrong_class", wire.device, reason)
+            fix = f"Set {far} to priority {priority}, or the profile to the one that it uses."
+            _compare_bytes(run, wire, priority, arrived, in_class, f"receives storage from {far}", fix)
 
 
 def _compare_bytes(
-    run: Evaluation, ref: PortRef, priority: int, storage: float | None, in_class: float | None, doing: str
+    run: Evaluation,
+    ref: PortRef,
+    priority: int,
+    storage: float | None,
+    in_class: float | None,
+    doing: str,
+    fix: str = "",
 ) -> None:
     if storage is None or in_class is None or storage < BUSY_BYTES:
         return
@@ -64,9 +78,15 @@ def _compare_bytes(
             ref,
             f"{ref} {doing}, but hardly any of it on priority {priority}.",
             expected=f"{storage / 1e6:,.0f} MB/s on priority {priority}",
-            actual=f"{in_class / 1e6:,.0f} MB/s",
-            fix="Check how the application marks its traffic. Open connections keep their old marking.",
+            actual=f"{in_class / 1e6:,.0f} MB/s" + (_busiest(run, ref) if fix else ""),
+            fix=fix
+            or "Check how the application marks its traffic. Open connections keep their old marking.",
         )
+
+
+def _busiest(run: Evaluation, wire: PortRef) -> str:
+    rate, priority = max((run.rise(wire, Counter.RX_BYTES, each) or 0, each) for each in range(8))
+    return f"; {rate / 1e6:,.0f} MB/s arrive on priority {priority}"
 
 
 def check_drops(run: Evaluation) -> None:

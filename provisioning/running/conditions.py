@@ -43,6 +43,10 @@ def _condition(target: Target, steps: Sequence[Step], fleet: Fleet) -> str:
         return "Changed, read back and saved." if proved else "Changed. Not all of it could be read back."
     if not any(step.touched for step in steps):
         return doubt_after_undo(target, steps) or "Restored."
+    unread = [step for step in steps if not step.plan.can_read_back and not step.plan.by_hand]
+    if any(step.touched for step in unread) and not all(step.complete for step in unread):
+        done = sum(step.complete for step in unread)
+        return f"Unknown: it accepted {done} of {len(unread)} steps that cannot be read back."
     if state.configuration_digest() == target.before.configuration_digest() and missing:
         return "As it was before the change."
     if missing:

@@ -67,12 +67,17 @@ class Forward:
             if done and (objections := self._guard.objections_midway(wave, before, stages, done)):
                 raise Stop(f"{wave.title} was stopped partway. {' '.join(objections)}", Status.REFUSED)
             self._journal.say(f"{label}: {wave.title}.")
+            earlier = Prover(self._context.snapshot)
             self._send(stage)
             self._context.await_settling(
                 {name: [step.plan for step in own] for name, own in by_device(stage).items()}
             )
             if problems := self._verifier.problems_in(stage):
                 raise _failure(stage)(" ".join(problems))
+            if any(step.plan.alone for step in steps):
+                self._context.look_around(just_read=by_device(stage))
+            if stage[0].plan.alone:
+                self._require_paths_back(earlier, _planned(stage), patient=True)
         if wave.kind == "save":
             return
         self._context.look_around(just_read=by_device(by_stage(steps)[-1]))

@@ -91,14 +91,26 @@ def regressions(before: Prover, planned: Prover, now: Prover) -> list[str]:
             for end in has
             if (gone := [peer for peer in meant[end] - has[end] if peer in had[end]])
         }
+    had_portals, meant_portals, has_portals = (_active_portals(each) for each in (before, planned, now))
+    lost |= {f"{name} has no active portal on {address}" for name, address in meant_portals - has_portals}
+    given_up = {address for _, address in had_portals - meant_portals}
     for name, state in now.snapshot.states.items():
         had_live, meant_live = (_live_logins(each.snapshot.states.get(name)) for each in (before, planned))
         lost |= {
             f"{name} is not logged in to {address}"
-            for address in (had_live & meant_live) - _live_logins(state)
+            for address in (had_live & meant_live) - _live_logins(state) - given_up
         }
     lost |= {f"{ref} has no link" for ref in before.linked_ports - now.linked_ports}
     return sorted(lost)
+
+
+def _active_portals(prover: Prover) -> set[tuple[str, str]]:
+    return {
+        (name, portal.address)
+        for name, state in prover.snapshot.states.items()
+        for portal in (state.storage.portals or () if state.storage else ())
+        if portal.active
+    }
 
 
 def _live_logins(state: State | None) -> set[str]:

@@ -72,7 +72,9 @@ class Sender:
             except DeviceError as error:
                 self._end(Step.Status.UNDOING, error)
                 return False
-        self._end(Step.Status.UNDOING, rejection)
+        # No read can show this undo, so its acceptance is all that there is to go by.
+        accepted = {"edits_applied": 0} if step.plan.sent_effect and not rejection else {}
+        self._end(Step.Status.UNDOING, rejection, **accepted)
         return True
 
     def _send(self, line: str, **progress: Any) -> None:

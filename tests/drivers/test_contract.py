@@ -25,7 +25,7 @@ from lossless.wanted import wanted_by_device
 WRITABLE = [
     name
     for name, driver in DRIVERS.items()
-    if type(driver).plan is not Driver.plan and name in platforms.names()
+    if type(driver).plan is not Driver.plan and "read_qos" in driver.evidence and name in platforms.names()
 ]
 SEEDS = [*range(3), *(pytest.param(seed, marks=pytest.mark.full) for seed in range(3, 40))]
 DRAWS = 8

@@ -1,0 +1,3 @@
+from drivers.platforms.fseries.driver import FSeriesDriver
+
+DRIVER = FSeriesDriver()

@@ -1,0 +1,3 @@
+from lab.platforms.fseries.device import FSeries
+
+DEVICE = FSeries
