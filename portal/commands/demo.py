@@ -15,6 +15,7 @@ LAB_FOLDER = "lab"
 FABRICS = [
     "faults",
     "s2d",
+    "fseries",
 ]
 
 

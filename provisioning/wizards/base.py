@@ -74,7 +74,7 @@ class FabricWizard(Page, NamedUrlSessionWizardView):
 
     def get_form_list(self) -> Any:
         # formtools keeps the steps for a whole request, though starting afresh or answering alters them.
-        vars(self).pop("_resolved_form_list", None)
+        self.__dict__.pop("_resolved_form_list", None)
         return super().get_form_list()
 
     def get_step_url(self, step: str) -> str:

@@ -13,7 +13,12 @@ from provisioning.models import Step
 from tests import support
 from tests.provisioning.site import share
 
-WRITABLE = [name for name, driver in DRIVERS.items() if driver.can_write and name in platforms.names()]
+# A platform whose settings cannot be read has a rehearsal of its own.
+WRITABLE = [
+    name
+    for name, driver in DRIVERS.items()
+    if driver.can_write and "read_qos" in driver.evidence and name in platforms.names()
+]
 
 
 def fabric_with(lab, platform):
@@ -32,6 +37,8 @@ def notice_dead_worker():
 class Rehearsal:
     """Runs the change once without a fault, and back again, to learn what right looks like."""
 
+    expected_risks = []
+
     def __init__(self, site, platform):
         self.site, self.lab = site, site.lab
         site.settle()
@@ -45,9 +52,12 @@ class Rehearsal:
         mine = {device.name for device in site.built.devices if device.platform == platform}
         self.step_numbers = [step["number"] for step in clean["steps"] if step["device_name"] in mine]
 
+    def proposal(self):
+        return self.site.intent(mtu=9000, **share(60))
+
     def approved(self):
-        change = self.site.approved(intent=self.site.intent(mtu=9000, **share(60)))
-        assert change["preview"]["acknowledgements"] == []
+        change = self.site.approved(intent=self.proposal())
+        assert [each["code"] for each in change["preview"]["acknowledgements"]] == self.expected_risks
         assert {"Side A", "Side B"} <= {wave["title"] for wave in change["preview"]["waves"]}
         self._mark = len(self.site.writes())
         plans = [step.plan for step in Step.objects.filter(change=change["id"])]

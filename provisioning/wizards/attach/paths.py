@@ -1,0 +1,99 @@
+"""A fabric's attachments, with each expected path and whether it is live."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from inventory import intents
+from inventory.models import Fabric
+from lossless.counters import Counter
+from lossless.goals import WantedAttachment, WantedLogin, wanted_attachments
+from lossless.intent import Attachment
+from lossless.storage import PROTOCOL_LABELS
+from lossless.topology import Topology
+from lossless.values import PortRef
+from telemetry import snapshots
+
+Status = Literal["live", "down", "missing", "unknown"]
+
+
+@dataclass(frozen=True)
+class PathStatus:
+    login: WantedLogin
+    status: Status
+    survives_reboot: bool | None
+    # The storage priority, and what arrives on it from the target at the port that faces it.
+    priority: int
+    switch_port: PortRef | None
+    switch_port_id: int | None
+    priority_bytes_per_second: float | None
+
+
+@dataclass(frozen=True)
+class ControllerStatus:
+    name: str
+    paths: list[PathStatus]
+
+    @property
+    def expected(self) -> int:
+        return len(self.paths)
+
+    @property
+    def live(self) -> int | None:
+        statuses = [path.status for path in self.paths]
+        return None if "unknown" in statuses else statuses.count("live")
+
+
+@dataclass(frozen=True)
+class AttachmentStatus:
+    attachment: Attachment
+    initiator: str | None
+    controllers: list[ControllerStatus]
+    # Why the paths are unknown, if they are.
+    unknown: str
+
+    @property
+    def protocol_label(self) -> str:
+        return PROTOCOL_LABELS[self.attachment.protocol]
+
+
+def of_fabric(fabric: Fabric) -> Iterator[AttachmentStatus]:
+    snapshot = snapshots.snapshot_of(fabric)
+    topology, ids = Topology(snapshot), intents.port_ids(fabric)
+    intent = snapshot.intent
+    priorities = {each.name: intent.profile_of(each).storage_priority for each in intent.networks}
+    for wanted in wanted_attachments(intent, snapshot.states):
+        attachment, unknown = wanted.attachment, _why_unknown(wanted, topology)
+        storage = snapshot.states[attachment.host].storage
+        held = {(each.protocol, each.address): each for each in (storage and storage.logins) or ()}
+        by_controller = defaultdict(list)
+        for login in wanted.logins:
+            own = None if unknown else held.get((login.protocol, login.address))
+            status: Status = (
+                "unknown" if unknown else "missing" if not own else "live" if own.live else "down"
+            )
+            far, priority = (
+                topology.far_end.get(PortRef(login.target, login.target_port)),
+                priorities[login.network],
+            )
+            rate = None
+            if far and (activity := snapshot.activity.get(far.device)):
+                rise = activity.ports.get(far.port, {}).get(Counter.RX_BYTES.on(priority))
+                rate = None if rise is None else rise / activity.seconds
+            lasting = own.survives_reboot if own else None
+            by_controller[login.controller or login.target].append(
+                PathStatus(login, status, lasting, priority, far, ids.get(far) if far else None, rate)
+            )
+        controllers = [ControllerStatus(name, paths) for name, paths in sorted(by_controller.items())]
+        yield AttachmentStatus(attachment, wanted.initiator, controllers, unknown)
+
+
+def _why_unknown(wanted: WantedAttachment, topology: Topology) -> str:
+    host, protocol = wanted.attachment.host, wanted.attachment.protocol
+    if host not in topology.states:
+        return f"{host} could not be read. {topology.snapshot.unreadable[host]}"
+    storage = topology.states[host].storage
+    if storage is None or storage.logins is None or protocol in storage.unlisted:
+        return f"The {PROTOCOL_LABELS[protocol]} logins of {host} cannot be read."
+    return ""
