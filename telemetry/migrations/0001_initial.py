@@ -8,7 +8,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("inventory", "0002_capture"),
+        ("inventory", "0001_initial"),
     ]
 
     operations = [
