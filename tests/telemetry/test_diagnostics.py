@@ -1,5 +1,7 @@
 """Tests on request, asked for through the portal and run by lab hosts."""
 
+import re
+
 import pytest
 from django.urls import reverse
 
@@ -55,7 +57,7 @@ def test_what_hosts_measure_follows_the_network_and_leaves_nothing_behind(bench,
     assert slow["summary"].endswith("That is -60% on the baseline.")
     browser = browser_for(bench.operator)
     pages = [browser.get(reverse("diagnostic", args=[each["id"]])).text for each in (first, slow)]
-    assert ['class="notice warning"' in page for page in pages] == [False, True]
+    assert [re.findall(r'class="notice (\w+)"', page)[-1] for page in pages] == ["good", "warning"]
     assert bench.api.post(f"{URL}{slow['id']}/baseline/").json()["is_baseline"] is True
     assert bench.run("bandwidth")["summary"].endswith("That is +0% on the baseline.")
     assert Diagnostic.objects.filter(kind="bandwidth", is_baseline=True).get().pk == slow["id"]

@@ -343,3 +343,28 @@ def test_the_halves_of_an_mlag_differ(lab, apart):
             members.append((name, f"port-channel{number}"))
     lab.devices["sw-x"].configure("interface port-channel1", "no service-policy type qos input STORAGE_IN")
     assert apart("s2d", members).found() == ["critical mlag sw-x port-channel1"]
+
+
+def test_one_host_without_pfc_puts_a_vsan_cluster_on_tcp(lab, apart):
+    built = scenarios.single_sided(lab, "nxos", "esxi", hosts=3, lossless=BY_PCP, prefix="v")
+    for host in built.hosts:
+        host.join_vsan("cluster")
+    system = built.hosts[2].system
+    with built.hosts[2].arranging():
+        system.loaded = {module: line.replace("=0x08", "=0x10") for module, line in system.loaded.items()}
+        system.config.options = dict(system.loaded)
+        system.backup = deepcopy(system.config)
+    site = apart("s2d", networks_of(built)["A"][1])
+    assert site.found() == ["critical cluster_fallback vh3 vmnic2"]
+    assert site.finding("cluster_fallback").affected == ["vh1", "vh2", "vh3"]
+
+
+def test_the_array_end_is_left_out(lab, apart):
+    built = scenarios.single_sided(lab, "nxos", ["linux", "flashsystem"], lossless=BY_PCP, prefix="f")
+    site, array = apart("s2d", built.sides[0].members), built.hosts[1]
+    port = array.data_ports[0]
+    assert site.found() == [f"critical dcbx fh2 {port}"]
+    site.switch("fsw-a", 2, "priority-flow-control mode on send-tlv")
+    with array.arranging():
+        array.system.host_attach_cos = 0
+    assert site.found("fsw-a", "fh2") == [f"critical marking fh2 {port}"]
