@@ -40,7 +40,12 @@ def moves_of(step: Step) -> Moves:
         old, new = step.storage_effect.before.facts(), step.storage_effect.after.facts()
         facts = {("", label): Move(old.get(label, _ABSENT), new.get(label, _ABSENT)) for label in old | new}
         moves |= {key: move for key, move in facts.items() if move.before != move.after}
-    return moves | {("", label): Move(value, value) for label, value in step.awaits.items()}
+    return moves
+
+
+def awaited(steps: Iterable[Step]) -> Moves:
+    """The facts that manual steps wait for. They may come and go by themselves, so no step owns them."""
+    return {("", label): Move(value, value) for step in steps for label, value in step.awaits.items()}
 
 
 def net_moves(steps: Iterable[Step]) -> Moves:

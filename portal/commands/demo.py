@@ -16,6 +16,7 @@ FABRICS = [
     "faults",
     "s2d",
     "fseries",
+    "hyperswap",
 ]
 
 

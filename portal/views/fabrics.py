@@ -4,6 +4,7 @@ from django.db.models import Count
 from django.urls import reverse
 
 from core.views.base import Crumbs, DetailPage
+from inventory import intents
 from inventory.filters import FabricFilter
 from inventory.models import Fabric
 from inventory.views.networks import COUNTED_NETWORKS
@@ -11,6 +12,7 @@ from portal import topology
 from portal.first_steps import next_step
 from portal.tables import FabricTable
 from portal.views.base import HealthTablePage
+from provisioning.wizards.registry import WIZARDS
 from telemetry import health
 
 
@@ -33,7 +35,11 @@ class FabricDetail(DetailPage):
         return [("Fabrics", reverse("fabrics"))]
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
+        kinds = {cluster.kind for cluster in intents.current(self.object).clusters}
         return super().get_context_data(
+            cluster_pages=[
+                page for each in WIZARDS for kind, page in each.cluster_pages.items() if kind in kinds
+            ],
             step=next_step(self.object),
             drawing=topology.draw(self.object),
             networks=COUNTED_NETWORKS.filter(fabric=self.object),

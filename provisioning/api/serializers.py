@@ -39,6 +39,14 @@ class ReasonSerializer(StrictSerializer):
     ticket = serializers.CharField(required=False, allow_blank=True, max_length=200)
 
 
+def with_device_names(answers: dict[str, Any], *fields: str) -> dict[str, Any]:
+    """A wizard's answers with the devices in some fields, which must be of its `fabric`, as their names."""
+    for field in fields:
+        if answers[field].fabric_id != answers["fabric"].pk:
+            raise serializers.ValidationError({field: "Choose a device of this fabric."})
+    return answers | {field: answers[field].name for field in fields}
+
+
 class ProposalSerializer(ReasonSerializer):
     fabric = VisibleRelation(queryset=Fabric.objects.all())
     intent = document_field(

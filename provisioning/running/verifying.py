@@ -67,7 +67,8 @@ class Verifier:
         state = self._fleet.state(name)
         if state is None:
             raise Wait(f"{name} could not be read. {self._fleet.snapshot.unreadable[name]}")
-        wrong = readback.unmet(state, readback.net_moves(step.plan for step in steps))
+        plans = [step.plan for step in steps]
+        wrong = readback.unmet(state, {**readback.net_moves(plans), **readback.awaited(plans)})
         if state.reboot_pending and any(step.plan.kind == "reboot" for step in steps):
             wrong.append("it still needs a reboot")
         if wrong:
@@ -75,7 +76,8 @@ class Verifier:
                 f"{name} does not show the step as done: {some(wrong, 3)}. {steps[0].plan.instructions}"
             )
         for step in steps:
-            proved = step.plan.can_read_back and (readback.moves_of(step.plan) or step.plan.kind == "reboot")
+            shown = readback.moves_of(step.plan) or step.plan.awaits or step.plan.kind == "reboot"
+            proved = step.plan.can_read_back and shown
             status = Step.Status.VERIFIED if proved else Step.Status.UNVERIFIED
             self._journal.mark_and_audit(step, status, edits_applied=len(step.plan.edits))
         # More may have been altered during the wait than was asked for.

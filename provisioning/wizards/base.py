@@ -156,3 +156,5 @@ class Entry:
     api: Mapping[str, Any] = field(default_factory=dict)
     # Its pages other than the wizard's own.
     urls: Sequence[URLPattern] = ()
+    # For a fabric that has a cluster of one of these kinds: the label of a tab, and the name of its URL.
+    cluster_pages: Mapping[str, tuple[str, str]] = field(default_factory=dict)

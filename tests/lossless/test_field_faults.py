@@ -272,3 +272,11 @@ def test_a_vsan_port_whose_dcbx_mode_is_unknown_is_not_a_pass():
     results = evaluate(vsan().port("h3 p1", dcbx_version=None).snapshot()).results
     outcomes = {each.device: each.outcome for each in results if each.code == "cluster_fallback"}
     assert (outcomes["h1"], outcomes["h3"]) == (Outcome.PASS, Outcome.NOT_CHECKED)
+
+
+def test_an_array_with_no_pfc_of_its_own_is_judged_at_its_switch_port():
+    fabric = two_sided("s2d").port("h2 p1", needs_dcbx=True)
+    fabric.set("h2 p1", willing=True, pfc_priorities=None, ets_percent=None)
+    assert findings(fabric) == []
+    assert findings(fabric.set("sw-a e2", sends_dcbx=False)) == ["critical dcbx h2 p1"]
+    assert only(fabric).fix_ports == (("sw-a", "e2"),)

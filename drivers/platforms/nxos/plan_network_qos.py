@@ -39,9 +39,9 @@ def _class_mtus(draft: NxosDraft, placement: Placement) -> dict[int, int]:
         if wanted.lossless_mtu:
             network = qos.network_qos(config, config.attached("network-qos")) or qos.NetworkQos()
             groups = network.paused(classification_on(draft, port)) | placement.groups
-            needs += (
-                (groups[each], wanted.lossless_mtu) for each in placement.paused or () if each in groups
-            )
+            # A port reports its smallest no-drop class, so a new one must not be smaller than the others.
+            size = max(wanted.lossless_mtu, min(map(network.mtu, network.no_drop), default=0))
+            needs += ((groups[each], size) for each in placement.paused or () if each in groups)
         if wanted.mtu and config.family == "self_named" and not config.is_routed(config.interfaces[port]):
             # Switched ports have no MTU of their own here: each class has one.
             lossy = {0, *(wanted.ets_percent or ())} - (placement.paused or set())
