@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import filterfalse
 
 from inventory import intents
 from lossless import exposure, readback
+from lossless.intent import Member, Network
 from lossless.snapshot import Snapshot
 from lossless.steps import Step
 from lossless.wording import some
@@ -31,6 +33,23 @@ class Context:
     @property
     def snapshot(self) -> Snapshot:
         return self.fleet.snapshot.replace(intent=self.intent)
+
+    def forget_new_networks(self) -> None:
+        """For an undo. Nothing ran on a network to which this change gave every address, so it needs no spare."""
+        before = {name: target.before for name, target in self.journal.targets.items()}
+        states = self.fleet.snapshot.states
+
+        def was_absent(network: Network, member: Member) -> bool:
+            port = before[member.device].port_by_name.get(member.port) if member.device in before else None
+            if port is None or member.address is None:
+                return False
+            return not any(network.holds(each.cidr, each.vlan) for each in port.addresses)
+
+        def is_new(network: Network) -> bool:
+            ends = [m for m in network.members if m.device not in states or states[m.device].role != "switch"]
+            return bool(ends) and all(was_absent(network, member) for member in ends)
+
+        self.intent = self.intent.replace(networks=tuple(filterfalse(is_new, self.intent.networks)))
 
     def read_back(self, names: Iterable[str]) -> None:
         """Read devices that this change has just written to."""

@@ -24,7 +24,7 @@ def expect_status(page, status):
     expect(page.locator("h1 .badge")).to_have_text(status)
 
 
-def approve_and_apply(operator, approver, *, ending="Applied"):
+def approve_and_apply(operator, approver, *, ending="Applied", typing=""):
     """From the operator's page of a change that is being planned, accepting whatever risks it asks for."""
     expect_status(operator, "Planned")
     approver.goto(operator.url)
@@ -32,5 +32,7 @@ def approve_and_apply(operator, approver, *, ending="Applied"):
     expect_status(operator, "Approved")
     for risk in operator.locator("#decide input[name=acknowledge]").all():
         risk.check()
+    if typing:
+        operator.get_by_label(f"Type “{typing}”").fill(typing)
     press(operator, "Apply")
     expect_status(operator, ending)

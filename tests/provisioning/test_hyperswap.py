@@ -1,5 +1,7 @@
 """The HyperSwap wizard, through the API and its pages, against the lab."""
 
+from dataclasses import replace
+
 import pytest
 from django.urls import reverse
 
@@ -17,7 +19,7 @@ class Estate:
     def __init__(self, lab, site_of, **options):
         self.lab = lab
         built, self.system, self.candidate = hyperswap.build(lab, hosts=1, **options)
-        everything = built.__class__(**vars(built) | {"hosts": (*built.hosts, self.system, self.candidate)})
+        everything = replace(built, hosts=(*built.hosts, self.system, self.candidate))
         self.site = site_of(everything, soak_seconds=0)
         self.typed = f"add enclosure {self.candidate.serial}"
 
@@ -118,6 +120,7 @@ def test_a_priority_needs_warm_starts_and_release_8_7_a_feature(lab, site_of):
             estate.system.start_quorum_application()
         change = estate.site.do(change, "resume")
     assert change["status"] == "applied_unverified", change["message"]
+    assert "outage" not in [each["code"] for each in change["preview"]["acknowledgements"]]
     assert asked[:3] == ["Warm-start node1", "Warm-start node2", "Allow a second I/O group"]
     assert (estate.candidate.port_view("canister1/5").pfc >= {4}, lab.outages) == (True, [])
     assert estate.candidate.port_view("canister1/5").storage_priority == 4

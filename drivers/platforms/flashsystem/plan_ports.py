@@ -112,7 +112,8 @@ def _plan_system_tag(draft: ArrayDraft, wanted: Mapping[str, Wanted]) -> None:
                     f"A canister takes the new tag when it restarts. As superuser, run `{restart}`. Restart one "
                     "canister at a time, and only while all are online and every host has its paths."
                 ),
-                impact=Impact.REBOOT,
+                # Its partner carries on, so this is no reboot of the device.
+                impact=Impact.LINK_FLAP,
                 ports=tuple(name for name, port in array.ports.items() if port.node == canister.name),
                 can_read_back=False,
             )

@@ -79,7 +79,7 @@ class FlashSystem(Enclosure):
         if self.system is None or not self.system.quorum_built:
             raise ValueError("No quorum application has been built.")
         with self.arranging():
-            self.system.quorum_running = True
+            self.system.quorum_starts_at = self.world.clock()
 
     def rejection(self, line: str) -> Rejected:
         return refusal(5786)

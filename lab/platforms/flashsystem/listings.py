@@ -288,7 +288,7 @@ def lshostvdiskmap(call: Call) -> str:
 
 @command("svcinfo")
 def lsquorum(call: Call) -> str:
-    running = call.system.quorum_running
+    running = call.device.world.clock() >= call.system.quorum_starts_at
     devices = [("drive", "")] * 3 + [("device", "quorum-host/203.0.113.60")] * running
     return call.table(
         [

@@ -1,5 +1,6 @@
 """What a clustered system and its canisters hold. Every write is live and kept at once."""
 
+import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from itertools import count
@@ -109,7 +110,9 @@ class System:
     topology: str = "standard"
     multiple_io_groups: bool = False
     quorum_built: bool = False
-    quorum_running: bool = False
+    # When somebody starts the quorum application, on the lab's clock, and how long after it is built they do.
+    quorum_starts_at: float = math.inf
+    quorum_delay_seconds: float = math.inf
 
     @property
     def has_portsets(self) -> bool:

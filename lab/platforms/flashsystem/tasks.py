@@ -1,5 +1,6 @@
 """The `svctask` commands."""
 
+import math
 import re
 from dataclasses import replace
 
@@ -190,7 +191,7 @@ def addcontrolenclosure(call: Call) -> str:
         raise refusal(5753)
     enclosure.system, enclosure.release = system, system.release
     system.take_in(enclosure.canisters, group)
-    system.quorum_running = False
+    system.quorum_starts_at = math.inf
     return f"Enclosure containing Node, id [{enclosure.canisters[0].id}], successfully added\n"
 
 
@@ -225,3 +226,4 @@ def chsystem(call: Call) -> None:
 @command("svctask")
 def mkquorumapp(call: Call) -> None:
     call.system.quorum_built = True
+    call.system.quorum_starts_at = call.device.world.clock() + call.system.quorum_delay_seconds

@@ -15,10 +15,14 @@ DESIGN = {
         {"purpose": "default", "priority": 0, "percent": 50},
     ],
 }
+# A visitor has no third site at which to start the quorum application, so the lab does it.
+QUORUM_DELAY_SECONDS = 10
 
 
 def build(lab: Lab) -> dict[str, Any]:
     built, system, candidate = hyperswap.build(lab)
+    assert system.system is not None
+    system.system.quorum_delay_seconds = QUORUM_DELAY_SECONDS
     devices = (*built.devices, system, candidate)
     return described.fabric(
         "FlashSystem and ESXi", devices, profile=DESIGN, networks=described.networks(built)
