@@ -110,6 +110,12 @@ class _Arranger:
         waves = []
         while self.remaining:
             waves.append(self._take(self._next_wave()))
+        # What can never be taken back must not come to rest on settings that a reboot would lose.
+        if any(each.step.confirmation for each in self.storage):
+            busy = {each.device for each in self.storage}
+            if finished := [each for each in self.saves if each.device not in busy]:
+                waves.append(self._wave(_Group("save", ""), finished, Prover(self.snapshot)))
+                self.saves = _without(self.saves, finished)
         for run in self._storage_runs():
             group = _Group("manual" if run[0].step.by_hand else "storage", run[0].device)
             waves.append(self._take(self._wave(group, run, Prover(self.snapshot))))

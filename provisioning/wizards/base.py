@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NoReturn
 
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
@@ -22,6 +22,11 @@ from inventory.views.base import fabric_crumbs
 from lossless.intent import Intent
 from provisioning import idempotency
 from provisioning.models import Change
+
+
+def refuse(where: str, message: str) -> NoReturn:
+    """Turn down an answer, naming its field by a path such as `links.0.vlan`."""
+    raise ValidationError({where: message})
 
 
 class FabricWizard(Page, NamedUrlSessionWizardView):

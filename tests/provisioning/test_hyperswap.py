@@ -67,6 +67,7 @@ def test_hyperswap_is_built_only_once_confirmed_and_connected(estate, lab):
 
     change = site.do(change, "apply", acknowledge=["no_undo", estate.typed])
     assert waiting_for(change) == "flash-1: Check the links between the enclosures"
+    assert all(switch.saved() == switch.running() for switch in site.built.switches)
     lab.unplug(estate.candidate, "canister2/6")
     change = site.do(change, "resume")
     assert "Connectivity matrix is incomplete, not complete" in change["message"]
@@ -97,6 +98,8 @@ def test_hyperswap_is_built_only_once_confirmed_and_connected(estate, lab):
     assert all(each["reached"] for each in estate.progress()["milestones"])
     assert site.plan()["status"] == "no_change"
     assert site.operator.get("/api/v1/findings/", {"state": "open"}).json()["results"] == []
+    page = support.browser_for(site.people["operator"]).get(site.devices["flash-1"].get_absolute_url())
+    assert "online, 4 by iSER, on 2 of 4 canisters" in page.text
     refused = site.post(change, "revert")
     assert (refused.status_code, "can never be taken back" in refused.text) == (409, True)
 

@@ -10,12 +10,13 @@ from django.utils import timezone
 from core.access import PORTAL
 from core.models import Lease
 from inventory import credentials, devices, fabrics
+from lab.wire import StoragePort
 from telemetry import poller, rates, series
 from telemetry.models import Poll, Reboot
 from telemetry.poller import Poller
 from telemetry.recording import Recorder
 from telemetry.watch import Watch
-from tests.support import run_jobs
+from tests.support import enrol, run_jobs
 from tests.telemetry.rigs import START
 
 ALL_WELL = {"sw-a": "", "h1": "", "h2": ""}
@@ -169,3 +170,14 @@ def test_a_hanging_device_delays_no_other_and_its_polls_do_not_pile_up(live, mon
         stopping.set()
         worker.join()
     assert not Lease.objects.filter(name__startswith="poll:")
+
+
+def test_a_device_whose_totals_move_seldom_is_polled_no_faster(live):
+    array = live.lab.add("flashsystem", "array")
+    enrol(live.fabric, [array])
+    live.lab.cable(live.side.switch, "Ethernet1/8", array, "node1/3")
+    live.side.switch.set_up_storage("Ethernet1/8", StoragePort(vlan=live.side.vlan))
+    array.set_up_storage("node1/3", StoragePort(vlan=live.side.vlan, address="192.0.2.99/24"))
+    live.lab.set_load(0.2)
+    assert ["array" in live.poll(30) for _ in range(3)] == [True, False, True]
+    assert history(live, "array node1/3", "tx_bytes")[-1] == (pytest.approx(FIFTH_OF_LINE), "")

@@ -11,7 +11,7 @@ from core.api.base import ActorViewSet, VisibleRelation
 from inventory import snapshots
 from inventory.models import Device, Fabric
 from lossless.storage import PROTOCOL_LABELS
-from provisioning.api.serializers import ReasonSerializer, StrictSerializer
+from provisioning.api.serializers import ReasonSerializer, StrictSerializer, with_device_names
 from provisioning.api.views import WizardViewSet
 from provisioning.wizards.attach import composing, paths
 from provisioning.wizards.attach.composing import End, Path
@@ -42,10 +42,7 @@ class AttachEndsSerializer(serializers.Serializer[Any]):
     target = VisibleRelation(queryset=Device.objects.all())
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        for role in ("host", "target"):
-            if attrs[role].fabric_id != attrs["fabric"].pk:
-                raise serializers.ValidationError({role: "Choose a device of this fabric."})
-        return attrs | {role: attrs[role].name for role in ("host", "target")}
+        return with_device_names(attrs, "host", "target")
 
 
 class AttachSerializer(AttachEndsSerializer, ReasonSerializer):

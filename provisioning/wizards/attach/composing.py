@@ -2,12 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from ipaddress import ip_interface
-from itertools import pairwise
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
-import networkx
 from django.core.exceptions import ValidationError
 
 from core.access import Actor, Right
@@ -22,9 +19,11 @@ from lossless.steps import DevicePlan
 from lossless.storage import is_nvme
 from lossless.topology import Topology
 from lossless.values import PortRef
+from lossless.ways import Switches
 from provisioning import changes
 from provisioning.models import Change
 from provisioning.wizards.attach.offers import DESIGNS, Ends, unmet
+from provisioning.wizards.base import refuse
 
 SIDES = "ABCD"
 
@@ -59,10 +58,6 @@ class Answers:
     io_queues: int | None = None
     stornext: bool = False
     confirmed: Mapping[str, object] = field(default_factory=dict)
-
-
-def refuse(where: str, message: str) -> NoReturn:
-    raise ValidationError({where: message})
 
 
 def attach(actor: Actor, fabric: Fabric, *, reason: str = "", ticket: str = "", **answers: Any) -> Change:
@@ -137,6 +132,7 @@ class Proposal:
     def __init__(self, ends: Ends, answers: Answers) -> None:
         self.ends, self.answers = ends, answers
         self.topology = Topology(ends.snapshot)
+        self._switches = Switches(self.topology)
         require_protocol(ends, answers.protocol)
         self.profile = design_of(ends, answers.protocol, answers.profile, answers.priority, answers.mtu)
         require_options(ends, answers, self.profile)
@@ -254,21 +250,6 @@ class Proposal:
         name += f" {subnet.cidr}" if name in self._networks else ""
         return Network(name=name, side=side, profile=self.profile.name, subnets=(subnet,))
 
-    @cached_property
-    def _switches(self) -> "networkx.Graph[str]":
-        graph: networkx.Graph[str] = networkx.Graph()
-        for switch in self.topology.states.keys() - self.topology.ends:
-            graph.add_node(switch)
-            graph.add_edges_from((switch, far.device) for _, far in self._trunks(switch))
-        return graph
-
-    def _trunks(self, switch: str) -> Iterator[tuple[PortRef, PortRef]]:
-        topology = self.topology
-        for near in topology.trunks.get(switch, ()):
-            cable = (near, topology.far_end[near])
-            if all(ref in topology.ports and topology.ports[ref].kind != "management" for ref in cable):
-                yield cable
-
     def facing(self, ref: PortRef) -> list[PortRef]:
         far_end = self.topology.far_end
         return [far_end[wire] for wire in self.topology.wires(ref) if wire in far_end]
@@ -284,13 +265,11 @@ class Proposal:
         hops = [*starts, *ends]
         for start in starts:
             for end in ends:
-                try:
-                    ways = list(networkx.all_shortest_paths(self._switches, start.device, end.device))
-                except (networkx.NetworkXNoPath, networkx.NodeNotFound):
+                ways = self._switches.ways(start.device, end.device)
+                if not ways:
                     message = f"No known cables between readable switches join {host} to {target}."
                     refuse(f"{where}.target.{number}.port", message)
-                for near, far in {pair for way in ways for pair in pairwise(way)}:
-                    hops += (ref for cable in self._trunks(near) if cable[1].device == far for ref in cable)
+                hops += self._switches.ports_along(ways)
         return sorted(set(map(self.topology.logical, hops)))
 
     def _intent(self) -> Intent:

@@ -19,6 +19,7 @@ from lossless.wording import describe
 from provisioning.wizards.attach import composing
 from provisioning.wizards.attach.composing import Answers, End, Path, Proposal
 from provisioning.wizards.attach.offers import Ends
+from provisioning.wizards.base import refuse
 
 _PROTOCOL_HELP = {
     "nvme_rdma": "the fastest. It needs RDMA adapters and, with RoCE, a lossless network",
@@ -243,7 +244,7 @@ class PathsForm(StepForm):
             numbers = [number for number in range(len(self._targets)) if values[f"side_{number}"] == side]
             if not values[f"{side}_port"]:
                 if numbers:
-                    composing.refuse(f"{side}_port", f"Choose the host's port on side {side}.")
+                    refuse(f"{side}_port", f"Choose the host's port on side {side}.")
                 continue
             names = {"host.port": "port", "host.address": "address", "vlan": "vlan", "target": "port"}
             fields = {path: f"{side}_{name}" for path, name in names.items()}

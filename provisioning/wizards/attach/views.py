@@ -47,12 +47,6 @@ class AttachWizard(FabricWizard):
         context = {"view": self, "fabric": self.object, "lacking": sorted(lacking)}
         return render(self.request, "provisioning/attach/lacking.html", context) if lacking else None
 
-    def answered(self, step: str) -> Any:
-        """An earlier step's form, which the base has found to be valid."""
-        form = self.get_form(step, self.storage.get_step_data(step))
-        form.full_clean()
-        return form
-
     def get_form_kwargs(self, step: str) -> dict[str, Any]:
         if step in ("ends", "review"):
             return {"snapshot": self.snapshot} if step == "ends" else {}

@@ -22,7 +22,8 @@ from lossless.values import PortRef
 from lossless.ways import Switches
 from provisioning import changes
 from provisioning.models import Change
-from provisioning.wizards.hyperswap.enclosures import Pair, refuse
+from provisioning.wizards.base import refuse
+from provisioning.wizards.hyperswap.enclosures import Pair
 
 FEWEST_LINKS = 2
 MOST_SWITCH_HOPS = 2

@@ -1,16 +1,11 @@
 """The two enclosures of a HyperSwap system, as they were last read."""
 
-from typing import NamedTuple, NoReturn
-
-from django.core.exceptions import ValidationError
+from typing import NamedTuple
 
 from drivers.platforms.flashsystem import facts, hyperswap
 from drivers.platforms.flashsystem.model import PLATFORM, Array, Ethernet
 from lossless.snapshot import Snapshot
-
-
-def refuse(where: str, message: str) -> NoReturn:
-    raise ValidationError({where: message})
+from provisioning.wizards.base import refuse
 
 
 class Enclosure(NamedTuple):
@@ -65,9 +60,7 @@ class Pair:
     def _find(self, field: str, name: str) -> Enclosure:
         if why := self.snapshot.unreadable.get(name):
             refuse(field, f"{name} could not be read. {why}")
-        if found := enclosures_in(self.snapshot).get(name):
-            return found
-        refuse(field, f"{name} is not a FlashSystem.")
+        return enclosures_in(self.snapshot).get(name) or refuse(field, f"{name} is not a FlashSystem.")
 
     @property
     def both(self) -> tuple[Enclosure, Enclosure]:
