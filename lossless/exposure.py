@@ -91,6 +91,23 @@ def spanning(old: Intent, new: Intent) -> Intent:
     return new.replace(profiles=(*new.profiles, *profiles), networks=(*new.networks, *former))
 
 
+def departures(old: Intent, new: Intent) -> frozenset[str]:
+    """The devices that are to be in no network any more."""
+    before, after = ({ref.device for _, ref in each.memberships()} for each in (old, new))
+    return frozenset(before - after)
+
+
+def is_unaddressed(intent: Intent, end: str, state: State) -> bool:
+    """Whether an end has yet to be given an address on any of its ports, and so has no storage to lose."""
+    ports = state.port_by_name
+    own = [each for network in intent.networks for each in network.members if each.device == end]
+    return (
+        bool(own)
+        and not state.problems
+        and all(each.address and each.port in ports and not ports[each.port].addresses for each in own)
+    )
+
+
 class Prover:
     """Judges steps against one snapshot."""
 
@@ -140,17 +157,24 @@ class Prover:
         if not disturbed and not any(each.changed_settings & PATH_SETTINGS for each in steps):
             return Exposure()
         lost = self._lost_peers(stages, disturbed)
-        outages, refusals = set(), []
+        # An end that is on its way out has to lose its last path. That is its outage, and not its peers'.
+        gone = lost.keys() & self.snapshot.leaving
+        lost = {end: rest for end, peers in lost.items() if end not in gone and (rest := peers - gone)}
+        outages, refusals = gone, []
         if lost:
             designed = self._designed.peers(without=disturbed | self._altered(steps))
-            outages = {end for end, peers in lost.items() if not any(peer in designed[end] for peer in peers)}
+            outages |= {
+                end for end, peers in lost.items() if not any(peer in designed[end] for peer in peers)
+            }
             if unspared := lost.keys() - outages:
                 refusals.append(
                     f"{some(unspared)} would lose the last working path to a peer. {self._why(unspared)}"
                 )
         for end, ports in self._end_ports.items():
             spare = [port for port in ports if not self._is_hit(port, disturbed)]
-            if end in lost or self.peers.get(end) or len(spare) == len(ports) or self._is_unaddressed(end):
+            if end in lost or self.peers.get(end) or len(spare) == len(ports):
+                continue
+            if is_unaddressed(self.snapshot.intent, end, self.snapshot.states[end]):
                 continue
             # Its peers may be outside the fabric, so links are all there is to go by.
             if not spare and self._any_up(ports):
@@ -160,16 +184,6 @@ class Prover:
         refusals += self._unproven(disturbed, excused=outages | lost.keys())
         refusals += self._last_logins(disturbed, excused=outages | lost.keys())
         return Exposure(frozenset(outages), self._blind(disturbed), tuple(refusals))
-
-    def _is_unaddressed(self, end: str) -> bool:
-        """Whether an end has yet to be given an address on any of its ports, and so has no storage to lose."""
-        ports = self._topology.ports
-        members = (each for network in self.snapshot.intent.networks for each in network.members)
-        return not self.snapshot.states[end].problems and all(
-            each.address and each.ref in ports and not ports[each.ref].addresses
-            for each in members
-            if each.device == end
-        )
 
     def _only_mends(self, each: DeviceStep) -> bool:
         """Whether a step pins a vNIC away from ports that drop its VLAN: it either stays put or had no path."""

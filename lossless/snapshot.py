@@ -31,5 +31,7 @@ class Snapshot(Value):
     unreadable: dict[str, str] = Field(default_factory=dict)
     # Devices that Dropless can watch but not change.
     read_only: tuple[str, ...] = ()
+    # During a change only: the devices that it takes out of every network.
+    leaving: frozenset[str] = Field(default=frozenset(), exclude=True)
     # The size of a switch's shared packet buffer, where it is known.
     buffer_bytes: dict[str, PositiveInt] = Field(default_factory=dict)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from lossless.exposure import DeviceStep, Exposure, Prover, after, spanning
+from lossless.exposure import DeviceStep, Exposure, Prover, after, departures, spanning
 from lossless.intent import Intent, Network
 from lossless.snapshot import Snapshot
 from lossless.steps import Impact, Step
@@ -50,7 +50,7 @@ def arrange(
     now: Snapshot, proposed: Intent, steps: Mapping[str, Sequence[Step]], proven: Set[Release]
 ) -> list[Wave]:
     """`proven` holds the platform versions that this installation has changed before."""
-    snapshot = now.replace(intent=spanning(now.intent, proposed))
+    snapshot = now.replace(intent=spanning(now.intent, proposed), leaving=departures(now.intent, proposed))
     return _Arranger(snapshot, steps, proven, _redesigned_sides(now.intent, proposed)).waves()
 
 

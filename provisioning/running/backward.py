@@ -43,6 +43,7 @@ class Backward:
             # Whatever stays away is for the gates below to judge.
             self._guard.await_paths(*self._last_undone)
         # The newest wave may be what made storage sick, so its undo cannot wait for health.
+        wave = wave.replace(outages=(*wave.outages, *self._context.dismiss_newcomers()))
         later = (step for step in self._journal.steps if step.wave > steps[0].wave)
         is_newest = not any(step.transcript and step.plan.kind != "save" for step in later)
         objections = [] if is_newest else self._guard.await_health(wave, _inverses(by_stage(steps)[::-1]))

@@ -27,12 +27,25 @@ class Context:
         # Hosts may have joined since a change stopped, and its undo must spare those too.
         if fleet.snapshot.intent not in own:
             self.intent = exposure.spanning(self.intent, fleet.snapshot.intent)
+        self.leaving = exposure.departures(*own)
         self.looked_at = -math.inf
         self.involved = fleet.around(journal.targets, self.intent)
 
     @property
     def snapshot(self) -> Snapshot:
-        return self.fleet.snapshot.replace(intent=self.intent)
+        return self.fleet.snapshot.replace(intent=self.intent, leaving=self.leaving)
+
+    def dismiss_newcomers(self) -> frozenset[str]:
+        """For an undo: the ends that had no storage before this change, and have joined no cluster since."""
+        newcomers = frozenset(
+            name
+            for name, target in self.journal.targets.items()
+            if exposure.is_unaddressed(self.intent, name, target.before)
+            and (state := self.fleet.state(name))
+            and state.storage_health == target.before.storage_health
+        )
+        self.leaving |= newcomers
+        return newcomers
 
     def forget_new_networks(self) -> None:
         """For an undo. Nothing ran on a network to which this change gave every address, so it needs no spare."""

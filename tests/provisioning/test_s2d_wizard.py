@@ -93,7 +93,14 @@ def test_a_fifth_node_joins_like_the_others_and_they_are_not_written_to(lab, sit
     }
     assert touched == {("n5", "p1"), ("n5", "p2"), ("sw-a", "Ethernet1/5"), ("sw-b", "Ethernet1/5")}
 
-    change = site.do(site.do(change, "approve"), "apply")
+    start = site.configurations()
+    fifth.faults.reject(matching="198.51.100.15.*Prefix")
+    failed = site.do(site.do(change, "approve"), "apply")
+    assert (failed["status"], site.configurations()) == ("rolled_back", start), failed["message"]
+    assert {outage.host for outage in lab.outages} <= {"n5"}
+    lab.outages.clear()
+
+    change = site.do(site.do(add_fifth(site), "approve"), "apply")
     assert change["status"] == "applied", change["message"]
     assert ([node.writes for node in nodes], lab.outages) == ([[]] * 4, [])
     assert intents.current(site.fabric).clusters == (
@@ -105,6 +112,9 @@ def test_a_fifth_node_joins_like_the_others_and_they_are_not_written_to(lab, sit
         device.reboot()
     assert (site.plan()["status"], lab.working_ports(fifth)) == ("no_change", set(PORTS))
     assert [each.code for each in Finding.objects.filter(state="open")] == ["versions"]
+    back = site.do(change, "revert")
+    assert back["status"] == "planned", back["message"]
+    assert [each["text"].split(" will")[0] for each in back["preview"]["acknowledgements"]] == ["n5"]
 
 
 def test_two_nodes_without_switches_are_set_up_from_the_pages(lab, transactional_db):
@@ -144,6 +154,7 @@ def test_two_nodes_without_switches_are_set_up_from_the_pages(lab, transactional
     assert (lab.working_ports(nodes[0]), site.plan()["status"]) == (set(PORTS), "no_change")
 
 
+@pytest.mark.full
 def test_new_vnics_are_pinned_addressed_and_can_be_put_back(lab, transactional_db):
     switches = [lab.add("nxos", name) for name in ("sw-a", "sw-b")]
     nodes = [lab.add("windows", name, ports=PORTS, vnics={"a": None, "b": None}) for name in ("n1", "n2")]
@@ -168,8 +179,9 @@ def test_new_vnics_are_pinned_addressed_and_can_be_put_back(lab, transactional_d
     assert change["status"] == "applied", change["message"]
     assert [node.machine.nics["vEthernet (a)"].virtual.pinned_to for node in nodes] == ["p1", "p2"]
     assert (lab.working_ports(nodes[0]), site.plan()["status"]) == (set(PORTS), "no_change")
-    back = site.do(site.do(change, "revert"), "approve", acknowledge=["outage"])
-    back = site.do(back, "apply")
+    back = site.do(change, "revert")
+    assert back["status"] == "planned", back["message"]
+    back = site.do(site.do(back, "approve", acknowledge=["outage"]), "apply")
     assert (back["status"], site.configurations()) == ("applied", start), back["message"]
 
 
