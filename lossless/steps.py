@@ -178,9 +178,9 @@ def _backwards(effect: AnyEffect) -> AnyEffect:
 
 
 def undo_order(steps: Sequence[Step]) -> list[Step]:
-    """Newest first, but with the saves last: it is the restored configuration that has to be kept."""
+    """Newest first, but reboots and saves last: they are to load and keep the restored configuration."""
     newest_first = steps[::-1]
-    return sorted(newest_first, key=lambda step: step.kind == "save")
+    return sorted(newest_first, key=lambda step: (step.kind == "save", step.kind == "reboot"))
 
 
 def _leaving(edit: Edit | None) -> list[Line]:

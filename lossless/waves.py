@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
 from lossless.exposure import DeviceStep, Exposure, Prover, after, departures, spanning
@@ -99,6 +99,11 @@ class _Arranger:
         changing = [each for each in everything if each.step.kind != "save"]
         self.remaining = [each for each in changing if not each.step.after_networks]
         self.storage = [each for each in changing if each.step.after_networks]
+        # A revert has its steps turned round: logins and bindings go before the addresses that they use.
+        self.storage_first = any(
+            first.device == second.device and first.step.after_networks and not second.step.after_networks
+            for first, second in pairwise(changing)
+        )
         self.sides = {
             each: frozenset(
                 side for port in each.step.ports for side in by_port.get(PortRef(each.device, port), ())
@@ -107,7 +112,7 @@ class _Arranger:
         }
 
     def waves(self) -> list[Wave]:
-        waves = []
+        waves = self._storage_waves() if self.storage_first else []
         while self.remaining:
             waves.append(self._take(self._next_wave()))
         # What can never be taken back must not come to rest on settings that a reboot would lose.
@@ -116,11 +121,17 @@ class _Arranger:
             if finished := [each for each in self.saves if each.device not in busy]:
                 waves.append(self._wave(_Group("save", ""), finished, Prover(self.snapshot)))
                 self.saves = _without(self.saves, finished)
+        if not self.storage_first:
+            waves += self._storage_waves()
+        if self.saves:
+            waves.append(self._wave(_Group("save", ""), self.saves, Prover(self.snapshot)))
+        return waves
+
+    def _storage_waves(self) -> list[Wave]:
+        waves = []
         for run in self._storage_runs():
             group = _Group("manual" if run[0].step.by_hand else "storage", run[0].device)
             waves.append(self._take(self._wave(group, run, Prover(self.snapshot))))
-        if self.saves:
-            waves.append(self._wave(_Group("save", ""), self.saves, Prover(self.snapshot)))
         return waves
 
     def _next_wave(self) -> Wave:

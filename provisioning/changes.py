@@ -169,6 +169,8 @@ def resume(actor: Actor, change: Change) -> Change:
     actor.require(Right.OPERATE, change.fabric_id)
     with audit.action():
         _require_recoverable(change, "resumed")
+        if change.undoing and change.status == Status.WAITING:
+            return undo(actor, change)
         if change.steps.filter(status__in=[Step.Status.UNDOING, Step.Status.UNDO_FAILED]).exists():
             raise Conflict("Part of it has been half undone, so it can only be undone.")
         if why := lifecycle.why_overtaken(change):

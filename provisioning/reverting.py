@@ -64,6 +64,8 @@ def turned_round(target: Target, state: State) -> list[Step] | None:
 
 
 def _inverse(step: Step) -> Step:
+    if step.kind == "reboot":
+        return step.inverse()
     if step.kind == "save" and all(edit.do == edit.undo for edit in step.edits):
         return step
     instructions = (

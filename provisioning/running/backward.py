@@ -13,7 +13,7 @@ from provisioning.running.context import Context
 from provisioning.running.guard import Guard, require_writable
 from provisioning.running.journal import by_device, by_stage
 from provisioning.running.sending import Sender
-from provisioning.running.stops import Interruption, Stop
+from provisioning.running.stops import Interruption, Stop, Wait
 
 
 class Backward:
@@ -29,13 +29,16 @@ class Backward:
         numbered = list(enumerate(self._context.waves, 1))[down_to - 1 :]
         # Saving comes last in this direction too: it is the restored configuration that has to be kept.
         for number, wave in sorted(numbered, key=lambda pair: (pair[1].kind == "save", -pair[0])):
-            if steps := [step for step in self._journal.wave(number) if step.touched]:
+            if touched := [step for step in self._journal.wave(number) if step.touched]:
                 self._journal.update(
                     undoing=True,
                     waves_done=min(self._context.change.waves_done, number - 1),
                     message=f"Undoing wave {number}: {wave.title}.",
                 )
-                self._undo_wave(wave, steps)
+                # Nothing takes a reboot back. Undoing what it brought into force asks for another.
+                self._mark_undone([step for step in touched if step.plan.kind == "reboot"])
+                if steps := [step for step in touched if step.plan.kind != "reboot"]:
+                    self._undo_wave(wave, steps)
 
     def _undo_wave(self, wave: WavePreview, steps: list[Step]) -> None:
         self._context.look_around()
@@ -130,6 +133,8 @@ class Backward:
         moves = readback.net_moves(step.plan.inverse() for step in reversed(steps))
         if wrong := readback.unmet(state, moves):
             return wrong
+        if state.reboot_pending and readback.in_force(target.before, moves):
+            self._require_in_force(name, state, moves)
         if not exactly:
             return []
         # A reboot takes a device further back than this wave, to how an earlier one found it.
@@ -141,6 +146,23 @@ class Backward:
         if readback.in_force(target.before, moves) and not readback.in_force(state, moves):
             return ["its old settings are not in force"]
         return []
+
+    def _require_in_force(self, name: str, state: State, moves: readback.Moves) -> None:
+        """Waits for the operator to reboot a device that has its old settings back, but only staged."""
+        reboots = (step for step in by_device(self._journal.steps)[name] if step.plan.kind == "reboot")
+        reboot = next(reboots, None)
+        if reboot is None or readback.in_force(state, moves):
+            return
+        stages, wave = [[DeviceStep(name, reboot.plan)]], self._context.waves[reboot.wave - 1]
+        snapshot = self._context.snapshot
+        objections = gates.path_objections(snapshot, stages, wave) + gates.health_objections(
+            snapshot, stages, wave
+        )
+        if objections:
+            raise Wait(
+                f"{name} needs a reboot to finish the undo, but that is not safe yet. {' '.join(objections)}"
+            )
+        raise Wait(f"{name}: Reboot to bring its old settings back. {reboot.plan.instructions}")
 
     def _read(self, name: str) -> State:
         if state := self._fleet.state(name):
