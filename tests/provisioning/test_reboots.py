@@ -1,5 +1,7 @@
 """Changes to ESXi hosts, whose QoS takes effect only at a reboot that takes both of their paths."""
 
+from dataclasses import replace
+
 import pytest
 
 from lab import scenarios
@@ -7,7 +9,7 @@ from lab.network import RECOVERY_SECONDS
 from lab.platforms.esxi.config import factory
 from lab.wire import Lossless
 from provisioning.running import guard
-from tests.drivers.attaching import PORTALS, TwoWayTarget
+from tests.drivers.attaching import PORTALS
 
 RISKS = ["outage", "management"]
 NEW = "pfctx=0x08 pfcrx=0x08"
@@ -119,19 +121,26 @@ def test_a_connection_lost_while_staging_is_resumed_or_undone(site, verb, after)
     assert (site.do(change, verb)["status"], options(site)) == (status, [(staged, "")] * 2)
 
 
-def test_a_new_host_is_addressed_rebooted_and_attached_by_one_change_and_reverted(lab, clock, site_of):
+@pytest.mark.parametrize("protocol", ["iser", pytest.param("nvme_rdma", marks=pytest.mark.full)])
+def test_a_new_host_is_addressed_rebooted_and_attached_by_one_change_and_reverted(
+    lab, clock, site_of, protocol
+):
     switches = [lab.add("nxos", name) for name in ("sw-a", "sw-b")]
-    host, target = lab.add("esxi", "h1"), lab.add(TwoWayTarget, "t1")
+    host, target = lab.add("esxi", "h1"), lab.add("flashsystem", "t1")
     built = scenarios.connect(lab, switches, [host, target], lossless=Lossless())
-    target.allow(host.system.nqn)
     with host.arranging():
         host.system.config = factory(host.system.nics)
         host.boot()
-    site, start = site_of(built, soak_seconds=0), host.running()
+    without_host = tuple(replace(side, host_ports=side.host_ports[1:]) for side in built.sides)
+    site, start = site_of(replace(built, sides=without_host), soak_seconds=0), host.running()
     intent = site.intent()
     for network, side in zip(intent["networks"], built.sides, strict=True):
-        next(each for each in network["members"] if each["device"] == "h1")["address"] = side.addresses[0]
-    intent["attachments"] = [{"host": "h1", "target": "t1", "protocol": "nvme_rdma", "networks": ["A", "B"]}]
+        network["members"].append(
+            {"device": "h1", "port": side.host_ports[0].port, "address": side.addresses[0]}
+        )
+    intent["attachments"] = [
+        {"host": "h1", "target": "t1", "protocol": protocol, "volumes": ["vol0"], "networks": ["A", "B"]}
+    ]
 
     def run(change):
         assert change["status"] == "planned", change["message"]
@@ -145,5 +154,7 @@ def test_a_new_host_is_addressed_rebooted_and_attached_by_one_change_and_reverte
     host.power_cut()
     clock.advance(RECOVERY_SECONDS)
     assert (lab.live_paths(host), site.plan()["status"]) == (PORTALS, "no_change")
+    assert list(host.system.config.policies.values()) == ["VMW_PSP_RR"] * (protocol == "iser")
     run(site.do(change, "revert"))
+    host.system.config.policies.clear()
     assert (lab.live_paths(host), host.running()) == ([], start)
