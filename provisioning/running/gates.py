@@ -125,7 +125,10 @@ def why_stale(target: Target, steps: Sequence[Step], state: State) -> str:
     changed = f"{target.name} has been changed since this was planned."
     plan = target.replanned(state)
     if plan is None:
-        return changed
+        # A target reports who is logged in, and a revert's own earlier steps alter that.
+        undone = readback.net_moves(step.plan.inverse() for step in reversed(steps) if not step.complete)
+        only_storage = not moved(target.latest.replace(storage=state.storage), state)
+        return "" if only_storage and not readback.unmet(state, undone) else changed
     if plan.refusals:
         return f"{changed} {' '.join(plan.refusals)}"
     needed = Counter(readback.edits_of(plan.steps))
