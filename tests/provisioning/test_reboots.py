@@ -102,7 +102,8 @@ def test_an_undo_needs_a_reboot_only_of_the_host_that_has_had_one(site, monkeypa
     assert (change["status"], site.configurations()) == ("rolled_back", start)
 
 
-@pytest.mark.parametrize("fault", ["reject", pytest.param("ignore", marks=pytest.mark.full)])
+@pytest.mark.full
+@pytest.mark.parametrize("fault", ["reject", "ignore"])
 def test_a_failure_to_stage_on_the_second_host_is_rolled_back_with_no_reboot(site, fault):
     start = site.configurations()
     getattr(site.built.hosts[1].faults, fault)()

@@ -48,6 +48,10 @@ def dcb_status(nic: str) -> str:
     return f"esxcli network nic dcb status get -n {quote(nic)}"
 
 
+def iscsi_adapter(adapter: str) -> str:
+    return f"esxcli iscsi adapter get -A {quote(adapter)}"
+
+
 def staged_options(module: str) -> str:
     return f"esxcfg-module -g {module}"
 

@@ -38,9 +38,7 @@ def new_disks(iqn: str) -> str:
 _LOOKUPS = {
     "iSER adapter on": _Lookup(
         (commands.ISCSI_ADAPTERS, commands.ISCSI_UPLINKS),
-        lambda found, nic: [
-            row["Adapter"] for on, row in read_storage.iser_adapters(found).items() if on == nic
-        ],
+        lambda found, nic: [name for on, name in read_storage.iser_adapters(found).items() if on == nic],
     ),
     "NVMe adapter on": _Lookup(
         (commands.NVME_ADAPTERS,),

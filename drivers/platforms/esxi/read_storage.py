@@ -38,6 +38,7 @@ def follow_up(sections: Sections) -> Iterator[str]:
     iscsi = sections[commands.ISCSI_ADAPTERS].text.strip()
     nvme = re.search(r" (?:RDMA|TCP) ", sections[commands.NVME_ADAPTERS].text)
     yield from _ISCSI if iscsi else ()
+    yield from map(commands.iscsi_adapter, re.findall(r"^(vmhba[0-9]+) +iser ", iscsi, re.MULTILINE))
     yield from [commands.NVME_CONTROLLERS] if nvme else ()
     yield from [commands.PATHS] if iscsi or nvme else ()
     if sections[commands.VSAN_NETWORK].text.strip():
@@ -54,12 +55,12 @@ def rows(sections: Sections, command: str, *labels: str) -> list[Row]:
     return (sections.parse(command, parse) if command in sections.found else None) or []
 
 
-def iser_adapters(sections: Sections) -> dict[str, Row]:
+def iser_adapters(sections: Sections) -> dict[str, str]:
     """By uplink."""
-    listed = rows(sections, commands.ISCSI_ADAPTERS, "Adapter", "Driver", "UID")
-    iser = {row["Adapter"]: row for row in listed if row["Driver"] == "iser"}
+    listed = rows(sections, commands.ISCSI_ADAPTERS, "Adapter", "Driver")
+    iser = {row["Adapter"] for row in listed if row["Driver"] == "iser"}
     uplinks = rows(sections, commands.ISCSI_UPLINKS, "Adapter", "Vmnic")
-    return {row["Vmnic"]: iser[row["Adapter"]] for row in uplinks if row["Adapter"] in iser}
+    return {row["Vmnic"]: row["Adapter"] for row in uplinks if row["Adapter"] in iser}
 
 
 def nvme_adapters(sections: Sections) -> dict[str, str]:
@@ -106,9 +107,11 @@ def read(sections: Sections, host: Host) -> Found:
     """Also fills in the host's storage adapters and disks."""
     problems_before = len(sections.problems)
     bindings = rows(sections, commands.ISCSI_BINDINGS, "Adapter", "Vmknic")
-    for nic, row in sorted(iser_adapters(sections).items()):
-        bound = sorted(each["Vmknic"] for each in bindings if each["Adapter"] == row["Adapter"])
-        host.iser[nic] = IserAdapter(iqn=row["UID"], bound=bound)
+    for nic, adapter in sorted(iser_adapters(sections).items()):
+        bound = sorted(each["Vmknic"] for each in bindings if each["Adapter"] == adapter)
+        # The list's UID column is often a made-up name such as iscsi.vmhba64.
+        iqn = sections.parse(commands.iscsi_adapter(adapter), lambda text: output.fields(text)["Name"])
+        host.iser[nic] = IserAdapter(iqn=iqn or "", bound=bound)
     host.nvme, host.disks = sorted(nvme_adapters(sections)), unbalanced_disks(sections)
     logins = sorted(
         {*_iscsi_logins(sections), *_nvme_logins(sections)}, key=lambda each: (each.address, each.live)
@@ -149,7 +152,7 @@ def _initiator(sections: Sections, host: Host) -> str | None:
 
 
 def _iscsi_logins(sections: Sections) -> Iterator[Login]:
-    iser = {row["Adapter"] for row in iser_adapters(sections).values()}
+    iser = set(iser_adapters(sections).values())
     connections = rows(sections, commands.ISCSI_CONNECTIONS, "Adapter", "ConnectionAddress", "State")
     live: dict[tuple[bool, str], bool] = defaultdict(bool)
     for row in rows(sections, commands.ISCSI_TARGETS, "Adapter", "IP"):

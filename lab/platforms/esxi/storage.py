@@ -68,12 +68,17 @@ def _iscsi_adapters(system: System) -> str:
             each.name,
             "iser",
             "online" if each.bound else "unbound",
-            each.iqn,
+            f"iscsi.{each.name}",
             "VMware iSCSI over RDMA (iSER) Adapter",
         )
         for each in system.config.iser.values()
     )
     return table("Adapter|Driver|State|UID|Description", rows)
+
+
+@COMMANDS.add("iscsi adapter get", "-A")
+def _iscsi_adapter(system: System, adapter: str) -> str:
+    return block({"Name": _iser(system, adapter)[1].iqn, "Driver Name": "iser"}, adapter)
 
 
 @COMMANDS.add("iscsi adapter set", "-A -n")
