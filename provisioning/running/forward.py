@@ -34,7 +34,7 @@ class Forward:
         for network, ref in context.intent.memberships():
             if ref.device in context.involved:
                 self._ports_by_side.setdefault(network.side, set()).update(topology.wires(ref))
-        self._drops = DropWatch(context.fleet, set().union(*self._ports_by_side.values()), self._checkpoint)
+        self.drops = DropWatch(context.fleet, set().union(*self._ports_by_side.values()), self._checkpoint)
 
     def run(self) -> None:
         """Raises a `Stop` unless every wave is applied and verified."""
@@ -55,9 +55,9 @@ class Forward:
         self._checkpoint()
         self._require_open_window(wave)
         watched = self._soak_seconds > 0 and wave.kind != "save"
-        if watched and not self._drops.has_learnt:
+        if watched and not self.drops.has_learnt:
             self._journal.say(f"{label}: measuring drops as they are now.")
-            self._drops.learn_usual(self._soak_seconds)
+            self.drops.learn_usual(self._soak_seconds)
             self._context.look_around()
         self._journal.say(f"{label}: proving that every host has another path.")
         self._pass_gates(wave, _planned([step for step in steps if not step.complete]))
@@ -85,7 +85,7 @@ class Forward:
         if watched:
             self._journal.say(f"{label}: watching drops and paths for {self._soak_seconds} s.")
             unsettled = {ref for side in wave.unsettled_sides for ref in self._ports_by_side.get(side, ())}
-            if worse := self._drops.watch(self._soak_seconds, ignoring=unsettled):
+            if worse := self.drops.watch(self._soak_seconds, ignoring=unsettled):
                 raise UndoWave(f"Drops rose after {wave.title}: {worse}")
             self._context.look_around()
             self._require_paths_back(before, stages, patient=False)

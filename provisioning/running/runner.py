@@ -6,9 +6,10 @@ from core import audit, jobs
 from core.errors import Conflict
 from core.leases import Holder
 from inventory import discovery, fabrics
+from lossless.wording import some
 from provisioning import lifecycle, planning
 from provisioning.fleet import Fleet
-from provisioning.models import Change, Status, Step
+from provisioning.models import HOLDING, Change, Status, Step, Target
 from provisioning.running import conditions
 from provisioning.running.backward import Backward
 from provisioning.running.context import Context
@@ -63,22 +64,39 @@ def _take_devices(journal: Journal, fleet: Fleet) -> None:
     if gone := journal.targets.keys() - fleet.devices.keys():
         raise Stop(f"{min(gone)} has been removed or renamed.", Status.STALE)
     names = {discovery.write_lease(fleet.devices[name]): name for name in journal.targets}
-    if busy := names.keys() - journal.holder.acquire_many(names):
+    # A change that is waiting or interrupted has no worker, and so no leases, but still holds its devices.
+    others = Target.objects.filter(change__status__in=HOLDING).exclude(change=change)
+    held = {
+        discovery.write_lease(each.device)
+        for each in others.select_related("device").defer(*Target.BULKY)
+        if each.device
+    }
+    if busy := names.keys() - (journal.holder.acquire_many(names) - held):
         raise Stop(f"A change in another fabric holds {names[min(busy)]}.", Status.REFUSED)
     # From here on, all of this worker's leases end together.
     journal.holder.renew()
 
 
 def _apply(context: Context) -> tuple[Status, str]:
+    forward = Forward(context)
     try:
-        Forward(context).run()
+        forward.run()
     except UndoAll as failure:
         return _undo(context, str(failure), failure)
     except UndoWave as regression:
         return _undo(context, str(regression), regression, down_to=context.change.waves_done + 1)
+    unwatched = forward.drops.unwatched
+    note = (
+        f"Drops could not be watched on {some(map(str, unwatched))}, for lack of counters."
+        if unwatched
+        else ""
+    )
     if any(step.status == Step.Status.UNVERIFIED for step in context.journal.steps):
-        return Status.APPLIED_UNVERIFIED, "Everything was sent, but not all of it could be read back."
-    return Status.APPLIED, ""
+        return (
+            Status.APPLIED_UNVERIFIED,
+            f"Everything was sent, but not all of it could be read back. {note}".strip(),
+        )
+    return Status.APPLIED, note
 
 
 def _undo(context: Context, why: str, cause: Stop | None = None, *, down_to: int = 1) -> tuple[Status, str]:

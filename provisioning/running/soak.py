@@ -22,6 +22,8 @@ class DropWatch:
         self._checkpoint = checkpoint
         self._usual_rates: dict[PortRef, float] = {}
         self.has_learnt = False
+        # Ports that gave no count of their losses during some watch.
+        self.unwatched: set[PortRef] = set()
 
     def learn_usual(self, seconds: float) -> None:
         """A fabric that is being fixed drops frames already, and that must not stop the fix."""
@@ -53,6 +55,9 @@ class DropWatch:
                 earlier.update(totals)
             elapsed = clock.now() - began
             yield lost, elapsed
+        if self.has_learnt:
+            counted = {ref for ref, totals in seen.items() if any(name.startswith(LOSSES) for name in totals)}
+            self.unwatched |= self._ports - counted
 
     def _totals(self) -> Totals:
         polled = self._fleet.poll({ref.device for ref in self._ports})

@@ -84,6 +84,17 @@ def test_a_device_that_another_fabrics_change_holds_is_not_written_to(site):
     assert (change["status"], site.writes()) == ("refused", [])
 
 
+def test_an_interrupted_change_keeps_its_devices_from_another_fabric(site, site_of):
+    twin = site_of(site.built, name="twin")
+    change = twin.approved(**sixty(twin))
+    site.lab.devices["sw-a"].faults.drop()
+    assert site.run(**sixty(site))["status"] == "interrupted"
+    writes = len(site.writes())
+    change = twin.do(change, "apply")
+    assert (change["status"], len(site.writes())) == ("refused", writes)
+    assert "another fabric" in change["message"]
+
+
 def test_a_connection_lost_during_the_undo_leaves_it_interrupted_and_undoable(site):
     start, switch = site.configurations(), site.lab.devices["sw-a"]
     site.lab.devices["h1"].faults.reject()

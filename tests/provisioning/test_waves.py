@@ -7,8 +7,10 @@ from django.utils import timezone
 
 from core import jobs
 from core.models import Job
+from drivers.registry import DRIVERS
 from inventory.models import Fabric
 from lab import scenarios
+from lossless.counters import Counters
 from provisioning.models import Change, ProvenRelease
 from provisioning.running import clock as run_clock
 from provisioning.running import guard
@@ -152,6 +154,13 @@ def test_drops_after_a_wave_undo_that_wave_and_leave_the_earlier_one(site, monke
     assert site.lab.devices["sw-a"].running() != start["sw-a"][0]
     assert site.do(change, "undo")["status"] == "rolled_back"
     assert (site.configurations(), site.share_of(), site.lab.outages) == (start, 50, [])
+
+
+def test_ports_whose_drops_could_not_be_watched_are_named(site, monkeypatch):
+    monkeypatch.setattr(DRIVERS["linux"], "poll", lambda channel, state: Counters(ports={}))
+    change = site.run(**sixty(site))
+    assert change["status"] == "applied"
+    assert "h1 ens1f0np0" in change["message"] and "sw-a" not in change["message"]
 
 
 def test_drops_that_were_there_before_do_not_stop_the_change(site, monkeypatch, clock):
