@@ -3,10 +3,14 @@
 from dataclasses import replace
 
 import pytest
+from django.core.exceptions import ValidationError
 from django.urls import reverse
 
-from inventory import intents
+from inventory import intents, snapshots
+from inventory.models import Fabric
 from lab import hyperswap
+from provisioning.wizards.hyperswap.composing import NodeLink, Proposal
+from provisioning.wizards.hyperswap.enclosures import Pair
 from tests import support
 
 LINKS = [
@@ -175,3 +179,33 @@ def test_bad_answers_are_refused_with_their_field(estate):
     assert estate.ask().status_code == 403
     wizard = reverse("hyperswap_wizard", args=[estate.site.fabric.pk])
     assert support.browser_for(viewer).get(wizard).status_code == 403
+
+
+def test_links_between_sites_join_the_networks_and_roce_needs_a_priority(lab, transactional_db):
+    system, candidate = lab.add("flashsystem", "one"), lab.add("flashsystem", "two", candidate=True)
+    switches = {name: lab.add("nxos", name, ports=4) for name in ("a1", "a2", "b1", "b2")}
+    for side, number in (("a", 3), ("b", 4)):
+        near, far = switches[f"{side}1"], switches[f"{side}2"]
+        lab.cable(near, "Ethernet1/3", far, "Ethernet1/3")
+        for switch, enclosure in ((near, system), (far, candidate)):
+            for canister in enclosure.canisters:
+                lab.cable(switch, f"Ethernet1/{canister.slot}", enclosure, canister.ports[number].name)
+    fabric = Fabric.objects.create(name="sites")
+    support.enrol(fabric, lab.devices.values())
+    pair = Pair(snapshots.snapshot_of(fabric), "one", "two")
+    links = [NodeLink(port, 200 + port, [f"10.0.{port}.1/24"]) for port in (3, 4)]
+
+    with pytest.raises(ValidationError, match="RoCE needs a lossless priority"):
+        Proposal(pair, links, None)
+    with pytest.raises(ValidationError, match="No cable to a switch is known on one node1/5"):
+        Proposal(pair, [link._replace(port=link.port + 2) for link in links], None)
+    proposal = Proposal(pair, links, 4)
+    assert [network.side for network in proposal.networks] == ["A", "B"]
+    assert [str(each.ref) for each in proposal.networks[0].members[4:]] == [
+        f"{switch} Ethernet1/{number}" for switch in ("a1", "a2") for number in (1, 2, 3)
+    ]
+    assert (proposal.profile.transport, proposal.profile.flow_control, proposal.profile.mtu) == (
+        "roce_v2",
+        "pfc",
+        1500,
+    )
