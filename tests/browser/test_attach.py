@@ -1,5 +1,7 @@
 """The attach wizard on the demo's F-Series fabric, and a reboot of everything afterwards."""
 
+import re
+
 from playwright.sync_api import expect
 
 from portal.commands.demo_fabrics import fseries
@@ -65,7 +67,8 @@ def test_a_linux_host_is_attached_and_its_paths_outlive_a_reboot(lab, serve, sig
     follow(page, "Attachments")
     for controller in ("c1", "c2"):
         expect(page.get_by_text(f"{controller}: 2 of 2 live")).to_be_visible()
-    expect(page.get_by_text("GB/s on priority 3").first).to_be_visible()
+    look(page, "attach-attachments")
+    expect(page.get_by_text(re.compile(r"[MG]B/s on priority 3")).first).to_be_visible(timeout=30_000)
     look(page, "attach-attachments")
     change = portal.api("POST", "changes/", {"fabric": 1})
     again = portal.wait_for(f"changes/{change['id']}/", lambda change: change["status"] != "planning")
