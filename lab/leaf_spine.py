@@ -7,7 +7,8 @@ from lab.lab import Lab
 from lab.platforms.fseries.device import FSeries, add_array
 
 # Each side's host leaf, spine and array leaf, and the array's interface there.
-_PLANES = {"a": (("sonic", "eos", "onyx"), "s1p1"), "b": (("os10", "nxos", "cumulus"), "s3p1")}
+# The array's leaves are platforms whose bytes are counted by priority.
+_PLANES = {"a": (("sonic", "eos", "nxos"), "s1p1"), "b": (("cumulus", "onyx", "os10"), "s3p1")}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from lossless.arrivals import arriving
 from lossless.checks.catalogue import CHECKS
 from lossless.checks.evaluation import Evaluation
 from lossless.counters import Counter
@@ -49,23 +50,35 @@ def check_class_in_use(run: Evaluation) -> None:
             if arrived is not None and arrived >= sent / 2:
                 _compare_bytes(run, wire, priority, sent, in_class, f"receives storage from {far}")
         elif far and priority and run.topology.is_opaque(far):
-            # A target's storage port sends little else, and this is the only sign of its priority.
-            arrived, in_class = run.rise(wire, Counter.RX_BYTES), run.rise(wire, Counter.RX_BYTES, priority)
-            if in_class is None:
-                reason = f"{wire} does not count bytes by priority, so the priority of {far} is unknown."
-                run.not_checked("wrong_class", wire.device, reason)
-            fix = f"Set {far} to priority {priority}, or the profile to the one that it uses."
-            _compare_bytes(run, wire, priority, arrived, in_class, f"receives storage from {far}", fix)
+            _check_unreadable_sender(run, wire, far, priority)
+
+
+def _check_unreadable_sender(run: Evaluation, wire: PortRef, far: PortRef, priority: int) -> None:
+    """A target's storage port sends little else, and this is the only sign of its priority."""
+    arrived, bounds = run.rise(wire, Counter.RX_BYTES) or 0, arriving(run.topology, wire, priority)
+    enough = arrived * STRAY_SHARE
+    if bounds is None or arrived < BUSY_BYTES or bounds.least < enough <= bounds.most:
+        why = (
+            "does not count bytes by priority" if bounds is None else "has too little of its traffic to tell"
+        )
+        run.not_checked("wrong_class", wire.device, f"The priority of {far} is unknown: {wire.device} {why}.")
+    elif bounds.least >= enough:
+        run.passed("wrong_class", wire.device)
+    elif _is_news(run, "wrong_class", wire):
+        run.explains_loss_at(wire, misfiled=True)
+        run.report(
+            "wrong_class",
+            Severity.CRITICAL,
+            wire,
+            f"{wire} receives storage from {far}, but hardly any of it on priority {priority}.",
+            expected=f"{arrived / 1e6:,.0f} MB/s on priority {priority}",
+            actual=f"at most {bounds.most / 1e6:,.0f} MB/s",
+            fix=f"Set {far} to priority {priority}, or the profile to the one that it uses.",
+        )
 
 
 def _compare_bytes(
-    run: Evaluation,
-    ref: PortRef,
-    priority: int,
-    storage: float | None,
-    in_class: float | None,
-    doing: str,
-    fix: str = "",
+    run: Evaluation, ref: PortRef, priority: int, storage: float | None, in_class: float | None, doing: str
 ) -> None:
     if storage is None or in_class is None or storage < BUSY_BYTES:
         return
@@ -78,15 +91,9 @@ def _compare_bytes(
             ref,
             f"{ref} {doing}, but hardly any of it on priority {priority}.",
             expected=f"{storage / 1e6:,.0f} MB/s on priority {priority}",
-            actual=f"{in_class / 1e6:,.0f} MB/s" + (_busiest(run, ref) if fix else ""),
-            fix=fix
-            or "Check how the application marks its traffic. Open connections keep their old marking.",
+            actual=f"{in_class / 1e6:,.0f} MB/s",
+            fix="Check how the application marks its traffic. Open connections keep their old marking.",
         )
-
-
-def _busiest(run: Evaluation, wire: PortRef) -> str:
-    rate, priority = max((run.rise(wire, Counter.RX_BYTES, each) or 0, each) for each in range(8))
-    return f"; {rate / 1e6:,.0f} MB/s arrive on priority {priority}"
 
 
 def check_drops(run: Evaluation) -> None:
@@ -95,23 +102,23 @@ def check_drops(run: Evaluation) -> None:
         if routes.profile.flow_control == "none":
             continue
         _check_watchdog(run, wire, routes)
-        arriving = _drops(run, wire, routes, Counter.RX_DROPS)
+        incoming = _drops(run, wire, routes, Counter.RX_DROPS)
         leaving = _drops(run, wire, routes, Counter.TX_DROPS)
-        if not (arriving or leaving) or not _is_news(run, "lossless_drops", wire):
+        if not (incoming or leaving) or not _is_news(run, "lossless_drops", wire):
             continue
         if routes in run.misfiling:
             continue
         dropping.append(wire)
         fix = "Check this port's queue limit, and that every port that feeds it classes storage as lossless."
-        if arriving:
+        if incoming:
             fix = "Check this port's headroom against its speed and cable, and that its peer obeys pauses."
         run.report(
             "lossless_drops",
             Severity.CRITICAL,
             wire,
-            f"{wire} drops {'arriving' if arriving else 'outgoing'} frames of the lossless class.",
+            f"{wire} drops {'arriving' if incoming else 'outgoing'} frames of the lossless class.",
             expected="no drops",
-            actual=f"{arriving + leaving:,.2f} a second",
+            actual=f"{incoming + leaving:,.2f} a second",
             fix=fix,
         )
     # A port that drops explains the retransmissions around it, but not the drops on its neighbours.

@@ -6,6 +6,7 @@ from django.urls import reverse
 from lab.platforms.fseries.device import Interface
 from lossless.checks import evaluate
 from lossless.snapshot import Activity
+from provisioning.fleet import Fleet
 from provisioning.models import Change
 from telemetry.snapshots import snapshot_of
 from tests import support
@@ -23,7 +24,7 @@ def outcomes(snapshot, device):
     return {each.code: each.outcome.value for each in evaluate(snapshot).results if each.device == device}
 
 
-def test_a_host_is_attached_once_and_unknown_stays_unknown(lab, array_site):
+def test_a_host_is_attached_once_and_unknown_stays_unknown(lab, clock, array_site):
     site = array_site(hosts=("linux", "windows"))
     array, (linux, windows) = site.built.array, site.built.hosts
     change = site.propose(site.answers(priority=5, io_queues=8))
@@ -48,18 +49,27 @@ def test_a_host_is_attached_once_and_unknown_stays_unknown(lab, array_site):
     judged = outcomes(snapshot, "array")
     assert [judged[code] for code in ("pfc", "mtu", "drift", "unsaved", "address")] == ["not_checked"] * 5
 
-    def wrong_class(counters, facing=("Ethernet1/1", "Ethernet1/2")):
-        activity = {"sw-a": Activity(seconds=1, ports=dict.fromkeys(facing, {"rx_bytes": 9e8} | counters))}
-        polled = snapshot.replace(activity=activity)
-        found = sorted({each.actual for each in evaluate(polled).findings if each.code == "wrong_class"})
+    def wrong_class():
+        """From what the real driver polls over ten seconds of load."""
+        with Fleet(site.fabric) as fleet:
+            old = fleet.poll(["sw-a"])["sw-a"].ports
+            clock.advance(10)
+            new = fleet.poll(["sw-a"])["sw-a"].ports
+        rises = {port: {name: new[port][name] - count for name, count in old[port].items()} for port in old}
+        polled = snapshot.replace(activity={"sw-a": Activity(seconds=10, ports=rises)})
+        found = [each.port for each in evaluate(polled).findings if each.code == "wrong_class"]
         return outcomes(polled, "sw-a")["wrong_class"], found
 
-    assert wrong_class({"rx_bytes.5": 9e8}) == ("pass", [])
-    assert wrong_class({"rx_bytes.5": 0, "rx_bytes.3": 9e8}) == (
-        "fail",
-        ["0 MB/s; 900 MB/s arrive on priority 3"],
-    )
-    assert wrong_class({}) == ("not_checked", [])
+    assert wrong_class() == ("not_checked", [])
+    lab.set_load(0.2)
+    assert wrong_class() == ("pass", [])
+    right = array.interfaces
+    with array.arranging():
+        array.interfaces = {port: each._replace(priority=3) for port, each in right.items()}
+    assert wrong_class() == ("fail", ["Ethernet1/1"])
+    with array.arranging():
+        array.interfaces = right
+    lab.set_load(0)
 
     second = site.attach("h2", number=12, profile="RoCE with PFC by 802.1p")
     assert second["status"] == "waiting", second["message"]

@@ -8,10 +8,11 @@ from drivers.platforms.flashsystem import cli, hyperswap, polling, reading
 from drivers.platforms.flashsystem.draft import ArrayDraft
 from drivers.platforms.flashsystem.model import PLATFORM
 from drivers.platforms.flashsystem.plan_hosts import plan_hosts
-from drivers.platforms.flashsystem.plan_ports import plan_ports
+from drivers.platforms.flashsystem.plan_ports import NO_DSCP, plan_ports
 from drivers.transports.ssh_cli import CliChannel
 from lossless.counters import Counters
 from lossless.goals import Goal
+from lossless.profile import Profile
 from lossless.state import State
 from lossless.steps import DevicePlan, Evidence
 from lossless.wanted import Wanted
@@ -49,6 +50,9 @@ class FlashSystemDriver(Driver):
 
     def poll(self, channel: Channel, state: State) -> Counters:
         return polling.poll(channel, state)
+
+    def declines(self, profile: Profile) -> str:
+        return NO_DSCP if profile.marking == "dscp" else ""
 
     def plan(self, state: State, wanted: Mapping[str, Wanted]) -> DevicePlan:
         try:

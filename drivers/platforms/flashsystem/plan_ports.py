@@ -14,7 +14,7 @@ _MTUS = range(1500, 9001)
 # The array sets an MTU in the background, and shows the old one meanwhile.
 _SETTLE = "sleep 5"
 _FROM_SWITCH = "The array has no such setting: it runs what its switch advertises by DCBX."
-_NO_DSCP = "The array marks with 802.1p alone. Use a profile that does too."
+NO_DSCP = "The array marks with 802.1p alone. Use a profile that does too."
 _REASONS = {
     "tagged_vlans": "On the array a VLAN belongs to an address. Give the port its address in the network.",
     "transport": "The adapter decides this: RoCE v2 and iWARP are different cards.",
@@ -22,7 +22,7 @@ _REASONS = {
     "ecn": "The array has no ECN setting.",
     "pause": "The array neither shows nor sets global pause. Check it on the switch.",
     **dict.fromkeys(("pfc_priorities", "ets_percent", "willing"), _FROM_SWITCH),
-    **dict.fromkeys(("trust", "dscp_map", "rdma_dscp", "cnp_dscp"), _NO_DSCP),
+    **dict.fromkeys(("trust", "dscp_map", "rdma_dscp", "cnp_dscp"), NO_DSCP),
 }
 
 

@@ -111,7 +111,8 @@ class AttachmentPathSerializer(serializers.Serializer[Any]):
     survives_reboot = serializers.BooleanField(allow_null=True)
     priority = serializers.IntegerField()
     priority_bytes_per_second = serializers.FloatField(
-        allow_null=True, help_text="From the target on that priority, as its switch port counts them."
+        allow_null=True,
+        help_text="The least that its switch's counters show from the target on that priority.",
     )
 
 

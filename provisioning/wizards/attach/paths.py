@@ -7,7 +7,7 @@ from typing import Literal
 
 from inventory import intents
 from inventory.models import Fabric
-from lossless.counters import Counter
+from lossless.arrivals import arriving
 from lossless.goals import WantedAttachment, WantedLogin, wanted_attachments
 from lossless.intent import Attachment
 from lossless.storage import PROTOCOL_LABELS
@@ -23,7 +23,7 @@ class PathStatus:
     login: WantedLogin
     status: Status
     survives_reboot: bool | None
-    # The storage priority, and what arrives on it from the target at the port that faces it.
+    # The storage priority, and the least that arrives on it from the target at the port that faces it.
     priority: int
     switch_port: PortRef | None
     switch_port_id: int | None
@@ -77,10 +77,8 @@ def of_fabric(fabric: Fabric) -> Iterator[AttachmentStatus]:
                 topology.far_end.get(PortRef(login.target, login.target_port)),
                 priorities[login.network],
             )
-            rate = None
-            if far and (activity := snapshot.activity.get(far.device)):
-                rise = activity.ports.get(far.port, {}).get(Counter.RX_BYTES.on(priority))
-                rate = None if rise is None else rise / activity.seconds
+            bounds = arriving(topology, far, priority) if far else None
+            rate = bounds.least if bounds else None
             lasting = own.survives_reboot if own else None
             by_controller[login.controller or login.target].append(
                 PathStatus(login, status, lasting, priority, far, ids.get(far) if far else None, rate)
