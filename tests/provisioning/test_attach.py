@@ -120,6 +120,7 @@ def test_a_running_port_is_left_alone_and_one_from_an_old_release_is_set_up_agai
     assert lab.live_paths(site.built.hosts[0]) == PORTALS
 
 
+@pytest.mark.full
 def test_a_windows_host_can_be_the_first(array_site):
     change = array_site(hosts=("windows",)).attach()
     assert (change["status"], "StarNVMeoF_Ctrl.exe" in change["message"]) == ("waiting", True), change[

@@ -63,7 +63,7 @@ def test_each_fault(site, monkeypatch, every_step):
 def test_a_first_line_that_is_ignored_stops_the_change_before_the_next_port(site):
     site.built.array.faults.ignore()
     change = site.attach()
-    assert change["status"] == "rolled_back"
+    assert change["status"] == "partly_applied"
     assert "array has no active portal on 192.0.2.81" in change["message"]
     assert ([each.outcome for each in site.built.array.writes], site.built.array.interfaces) == (
         ["ignored"],
