@@ -66,11 +66,8 @@ def _take_devices(journal: Journal, fleet: Fleet) -> None:
     names = {discovery.write_lease(fleet.devices[name]): name for name in journal.targets}
     # A change that is waiting or interrupted has no worker, and so no leases, but still holds its devices.
     others = Target.objects.filter(change__status__in=HOLDING).exclude(change=change)
-    held = {
-        discovery.write_lease(each.device)
-        for each in others.select_related("device").defer(*Target.BULKY)
-        if each.device
-    }
+    lean = others.select_related("device").defer(*Target.BULKY)
+    held = {discovery.write_lease(each.device) for each in lean if each.device}
     if busy := names.keys() - (journal.holder.acquire_many(names) - held):
         raise Stop(f"A change in another fabric holds {names[min(busy)]}.", Status.REFUSED)
     # From here on, all of this worker's leases end together.
