@@ -8,6 +8,7 @@ from django.utils import timezone
 from core import jobs
 from core.models import Job, Lease
 from drivers.registry import DRIVERS
+from inventory.models import Fabric
 from lab import platforms, scenarios
 from provisioning.models import Step
 from tests import support
@@ -49,6 +50,8 @@ class Rehearsal:
         self.revert(clean)
         self.both_ways = self.edits_done()
         assert self.lab.outages == []
+        # That run watched each wave. The faults strike while sending, so the others need not.
+        Fabric.objects.update(soak_seconds=0)
         mine = {device.name for device in site.built.devices if device.platform == platform}
         self.step_numbers = [step["number"] for step in clean["steps"] if step["device_name"] in mine]
 
