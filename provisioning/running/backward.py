@@ -78,9 +78,13 @@ class Backward:
             raise Stop(f"{name} has been replaced or upgraded since, so the previewed undo may not fit it.")
         for step in steps:
             if step.plan.by_hand or not step.plan.can_undo:
-                raise Stop(
-                    f"Dropless cannot undo this on {name}: {step.plan.title}. Put it back by hand, then undo again."
+                # Only a read could show that it was put back by hand.
+                advice = (
+                    "Put it back by hand, then undo again"
+                    if step.plan.can_read_back
+                    else "Resume, or leave it"
                 )
+                raise Stop(f"Dropless cannot undo this on {name}: {step.plan.title}. {advice}.")
         taken = readback.overtaken(state, readback.net_moves(step.plan for step in steps))
         if taken and self._journal.targets[name].edited_by_others and all(step.complete for step in steps):
             raise Stop(f"Somebody has changed {name} since, so it was not undone: {some(taken, 3)}.")

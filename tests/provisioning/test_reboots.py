@@ -159,3 +159,16 @@ def test_a_new_host_is_addressed_rebooted_and_attached_by_one_change_and_reverte
     run(site.do(change, "revert"))
     host.system.config.policies.clear()
     assert (lab.live_paths(host), host.running()) == ([], start)
+
+
+def test_a_volume_mapped_to_a_host_that_is_logged_in_is_balanced_by_the_next_plan(lab, site_of):
+    switches = [lab.add("nxos", name) for name in ("sw-a", "sw-b")]
+    host, target = lab.add("esxi", "h1"), lab.add("flashsystem", "t1")
+    site = site_of(scenarios.connect(lab, switches, [host, target], lossless=Lossless()), soak_seconds=0)
+    attachment = {"host": "h1", "target": "t1", "protocol": "iser", "networks": ["A", "B"]}
+    for volumes in (["vol0"], ["vol0", "vol1"]):
+        change = site.run(intent=site.intent() | {"attachments": [attachment | {"volumes": volumes}]})
+        assert change["status"] == "applied", change["message"]
+    assert "Path policy" in [limit["setting"] for limit in change["preview"]["limits"]]
+    assert site.run()["status"] == "applied"
+    assert list(host.system.config.policies.values()) == ["VMW_PSP_RR"] * 2

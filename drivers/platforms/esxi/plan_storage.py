@@ -40,18 +40,28 @@ class StoragePlanner:
         ):
             if asked and missing:
                 draft.limit(missing[0].port, setting, "ESXi keeps its own value.")
+        live = [each for each in wanted.logins if each.address in held and held[each.address].live]
+        # A volume that this change maps shows up in mid-run, so its disk's commands cannot be previewed.
+        if wanted.is_new and attachment.volumes and live:
+            draft.limit(
+                live[0].port, "Path policy", "Once the volumes are mapped, plan again to use every path."
+            )
+        else:
+            self._balance(wanted)
+        for login in missing:
+            self._connect(login)
+
+    def _balance(self, wanted: WantedAttachment) -> None:
         targets = {each.target_name for each in wanted.logins}
-        with self._step(f"Use every path to {attachment.target}", ()):
+        with self._step(f"Use every path to {wanted.attachment.target}", ()):
             for name, disk in sorted(self._host.disks.items()):
                 if not targets.isdisjoint(disk.targets):
                     do, undo = (
                         esxcli("storage nmp device set", d=name, P=each)
                         for each in (ROUND_ROBIN, disk.policy)
                     )
-                    draft.edit(do, undo)
+                    self._draft.edit(do, undo)
                     del self._host.disks[name]
-        for login in missing:
-            self._connect(login)
 
     def _connect(self, login: WantedLogin) -> None:
         nic, label = login.port, PROTOCOL_LABELS[login.protocol]
