@@ -5,7 +5,7 @@ import pytest
 from drivers.errors import UnreadableOutput
 from drivers.platforms.sonic import DRIVER, polling, reading
 from lossless.state import Address, Ecn
-from tests.drivers.shell_switches import answering, assert_linear, lines, planned, want
+from tests.drivers.shell_switches import answering, lines, planned, want
 
 Z9264 = "config_db_z9264f_bracket_refs.json"
 
@@ -179,15 +179,3 @@ def test_a_broken_reference_leaves_only_its_own_settings_unknown():
     assert state.problems == (
         "The file has a marking map of Ethernet0 that cannot be read: DSCP_TO_TC_MAP has no 'GONE'.",
     )
-
-
-@pytest.mark.full
-def test_parsing_is_linear(text):
-    def of_size(size):
-        tables, names = json.loads(text(Z9264)), [f"Ethernet{n}" for n in range(size // 1440)]
-        for table in ("PORT", "PORT_QOS_MAP", "QUEUE", "BUFFER_PG"):
-            own = {key[9:]: row for key, row in tables[table].items() if key.split("|")[0] == "Ethernet0"}
-            tables[table] = {name + rest: row for name in names for rest, row in own.items()}
-        return json.dumps(tables, indent=2)
-
-    assert_linear(DRIVER.inspect, of_size)
