@@ -55,7 +55,7 @@ def same_value(setting: str, expected: Any, actual: Any) -> bool:
 
 def _satisfies(setting: str, wanted: Wanted, settings: Settings, role: Role) -> bool:
     target, actual = getattr(wanted, setting), getattr(settings, setting)
-    if setting == "lossless_mtu" or (setting == "mtu" and role == "switch"):
+    if setting in ("lossless_mtu", "headroom_bytes") or (setting == "mtu" and role == "switch"):
         return bool(actual >= target)
     rule = _RULES.get(setting)
     return rule(target, actual, wanted, settings) if rule else bool(actual == target)

@@ -111,6 +111,8 @@ def profile_facts(profile: Profile) -> dict[str, str]:
             facts["CNP"] = f"DSCP {ecn.cnp_dscp}, strict priority {ecn.cnp_priority}"
     if profile.watchdog:
         facts["PFC watchdog"] = "on"
+    if profile.headroom_kilobytes:
+        facts["Headroom"] = f"at least {profile.headroom_kilobytes} KB"
     return facts
 
 

@@ -42,7 +42,7 @@ class EcnDesign(Value):
 
 
 class Profile(Value):
-    """No classes, no `ecn` or no `watchdog` leaves that part of each device as it is."""
+    """No classes, `ecn`, `watchdog` or headroom leaves that part of each device as it is."""
 
     name: Name
     transport: Transport
@@ -51,6 +51,8 @@ class Profile(Value):
     classes: tuple[TrafficClass, ...] = Field(default=(), max_length=8)
     ecn: EcnDesign | None = None
     watchdog: bool = False
+    # The least buffer that a switch port keeps for frames still in flight after it sends a pause.
+    headroom_kilobytes: int | None = Field(default=None, ge=10, le=4096)
     mtu: int = Field(default=9000, ge=1280, le=9198)
 
     def traffic_class(self, purpose: str) -> TrafficClass | None:
@@ -114,6 +116,8 @@ class Profile(Value):
             refuse(("marking",), "PFC pauses one priority, so storage must be marked with 802.1p or DSCP.")
         if self.watchdog and self.flow_control != "pfc":
             refuse(("watchdog",), "The watchdog guards PFC, which this profile does not use.")
+        if self.headroom_kilobytes and self.flow_control != "pfc":
+            refuse(("headroom_kilobytes",), "Headroom belongs to PFC, which this profile does not use.")
         if self.flow_control == "none" and self.is_roce and not self.ecn:
             refuse(("flow_control",), "RoCE needs PFC, global pause or (v2 only) ECN.")
 

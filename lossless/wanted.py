@@ -36,6 +36,7 @@ class Wanted(Value):
     cnp_dscp: int | None = None
     cnp_priority: int | None = None
     watchdog: bool | None = None
+    headroom_bytes: int | None = None
     willing: bool | None = None
     sends_dcbx: bool | None = None
     transport: RdmaTransport | None = None
@@ -192,6 +193,7 @@ def _on_switch(wanted: Wanted, profile: Profile, subnets: Sequence[Subnet]) -> W
         pcp_map={priority: priority for priority in priorities} if profile.marking == "pcp" else None,
         ecn={profile.storage_priority: ecn} if ecn else None,
         watchdog=profile.watchdog or None,
+        headroom_bytes=profile.headroom_kilobytes and profile.headroom_kilobytes * 1024,
     )
 
 

@@ -173,6 +173,9 @@ class ProfileSerializer(RowSerializer):
     )
     ecn = document_field(profile.EcnDesign, source="document.ecn", required=False, allow_null=True)
     watchdog = serializers.BooleanField(source="document.watchdog", required=False)
+    headroom_kilobytes = serializers.IntegerField(
+        source="document.headroom_kilobytes", required=False, allow_null=True
+    )
     mtu = serializers.IntegerField(source="document.mtu", required=False)
 
     class Meta:

@@ -55,6 +55,12 @@ class ProfileForm(RowsForm):
         required=False,
         help_text="Lets a switch drop a queue that stays paused, so that a stuck host cannot halt others.",
     )
+    headroom_kilobytes = forms.IntegerField(
+        label="Least headroom (KB)",
+        required=False,
+        help_text="Switch buffer for frames still in flight after a pause. Long cables need more. "
+        "Empty leaves it to each switch.",
+    )
     ecn = forms.BooleanField(
         label="Use ECN",
         required=False,
