@@ -18,6 +18,7 @@ from lossless.wanted import wanted_by_device
 from tests.drivers.reach import access_to
 
 DOCS = Path(__file__).parent.parent / "docs"
+ROOMY = PRESETS["nvme_rdma"].replace(headroom_kilobytes=300)
 CAPABILITIES = get_args(Capability)
 FIRST_WRITE = CAPABILITIES.index("mtu")
 HEADINGS = {
@@ -114,7 +115,7 @@ def commands_of(platform):
 def _planned(driver, state, port):
     # A platform that cannot be read is set up whole, address and all.
     address = None if "read_qos" in driver.evidence else "198.51.100.9/24"
-    for profile, tagged in product(PRESETS.values(), (True, False)):
+    for profile, tagged in product((*PRESETS.values(), ROOMY), (True, False)):
         if tagged or profile.marking != "pcp":
             network = Network(
                 name="storage",

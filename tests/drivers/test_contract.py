@@ -142,6 +142,11 @@ def case(request, device, connect):
     assert state.problems == ()
     for _ in range(DRAWS):
         wanted = random_wanted(chance, device, state)
+        if request.param % 3 == 2 and state.role == "switch":
+            wanted = {
+                port: each.replace(headroom_bytes=300 * 1024) if each.pfc_priorities else each
+                for port, each in wanted.items()
+            }
         plan = connection.driver.plan(state, wanted)
         if sent(plan.steps) and not plan.refusals:
             return Case(connection, chance, state, wanted, plan)
