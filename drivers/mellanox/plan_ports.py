@@ -1,7 +1,7 @@
 """Plans MTU, flow control and VLANs, and the switch-wide lines that they depend on."""
 
 from drivers.drafting import Refusal
-from drivers.mellanox import plan_classes
+from drivers.mellanox import plan_buffers, plan_classes
 from drivers.mellanox.draft import MellanoxDraft
 from drivers.mellanox.model import ALL_VLANS, allowed_vlans
 from drivers.mellanox.settings import pfc_without_pause
@@ -78,6 +78,7 @@ class PortPlanner:
             if "mtu" in wrong and (self._wanted.mtu or 0) <= JUMBO_MTU:
                 draft.change_port(port, f"mtu {JUMBO_MTU} force", f"mtu {now.mtu} force", Impact.LINK_FLAP)
             self._plan_flow_control()
+            plan_buffers.plan_headroom(draft, port)
             if "watchdog" in wrong:
                 do, undo = ("pfc-wd", "no pfc-wd") if self._wanted.watchdog else ("no pfc-wd", "pfc-wd")
                 draft.change_port(port, do, undo, confirmed=False)

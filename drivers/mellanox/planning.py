@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Mapping
 
 from drivers.drafting import Refusal, by_interface, has_unsaved, model_in
-from drivers.mellanox import cli, plan_classes, plan_ports
+from drivers.mellanox import cli, plan_buffers, plan_classes, plan_ports
 from drivers.mellanox.draft import MellanoxDraft
 from drivers.mellanox.model import UNREADABLE, Config
-from drivers.mellanox.settings import lossless_buffer
 from lossless.compare import Difference, compare
 from lossless.state import State
 from lossless.steps import DevicePlan, Edit, Limit, Step
@@ -78,12 +77,11 @@ def _limits(draft: MellanoxDraft, wanted: Mapping[str, Wanted]) -> Iterator[Limi
     for port, settings in draft.settings(wanted).items():
         target = config.interfaces[port].get("lag", port)
         for each in compare(wanted[port], settings, "switch"):
-            reason = given.get((target, each.setting)) or _why_not(config, each)
-            yield Limit(port=port, setting=each.setting, reason=reason)
-        for priority in wanted[port].pfc_priorities or () if config.advanced_buffers else ():
-            if lossless_buffer(draft.lines(port), priority) is None:
-                reason = f"Buffers are set by hand here. Bind priority {priority} to a lossless one."
-                yield Limit(port=port, setting="headroom_bytes", reason=reason)
+            if each.setting != "headroom_bytes":
+                reason = given.get((target, each.setting)) or _why_not(config, each)
+                yield Limit(port=port, setting=each.setting, reason=reason)
+        for reason in plan_buffers.shortfalls(draft, port, wanted[port]):
+            yield Limit(port=port, setting="headroom_bytes", reason=reason)
 
 
 def _why_not(config: Config, difference: Difference) -> str:

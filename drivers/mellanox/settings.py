@@ -50,6 +50,16 @@ def lossless_buffer(lines: Lines, priority: int) -> int | None:
     return max(0, _bytes(found[1], found[2]) - _bytes(found[3], found[4])) if found else None
 
 
+def with_headroom(buffer: str, headroom: int) -> str:
+    """A lossless buffer's line, reserving this much above its pause threshold."""
+    return _LOSSLESS_BUFFER.sub(
+        lambda found: (
+            f"type lossless reserved {_bytes(found[3], found[4]) + headroom} xoff {found[3]}{found[4]}"
+        ),
+        buffer,
+    )
+
+
 class Resolver:
     """Valid until the model changes. Ports with the same lines share the work and the result."""
 

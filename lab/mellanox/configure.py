@@ -1,5 +1,6 @@
 """Configuration commands. Those for a port work both flat and in the port's own mode."""
 
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -10,6 +11,12 @@ from lab.mellanox.session import MellanoxSession as Session
 from lab.mellanox.session import commands, unrecognised
 
 H = TypeVar("H", bound=Callable[..., None])
+
+_SIZE = r"[0-9]+(?:\.[0-9]+)?[KM]?"
+_BUFFER = re.compile(
+    rf"pool iPool[0-9] type (?:lossy reserved {_SIZE}|lossless reserved {_SIZE} xoff {_SIZE} xon {_SIZE})"
+    r"(?: shared \w+ \S+)?"
+)
 
 
 def on_port(syntax: str, *, spectrum: bool | None = None, members: bool = False) -> Callable[[H], H]:
@@ -191,6 +198,26 @@ def congestion_control(session: Session, port: str, queue: int, *words: Any) -> 
 @on_port("no traffic-class <0-7> congestion-control", spectrum=True)
 def no_congestion_control(session: Session, port: str, queue: int) -> None:
     session.device.config.put(port, f"ecn {queue}", None)
+
+
+def _buffer_commands(group: int) -> None:
+    stem = f"ingress-buffer iPort.pg{group}"
+
+    @on_port(f"{stem} bind switch-priority <text>", spectrum=True)
+    def bind_group(session: Session, port: str, priorities: str) -> None:
+        for priority in _numbers(priorities, 0, 7):
+            session.device.config.put(port, f"group {priority}", group)
+
+    @on_port(f"{stem} map <text>", spectrum=True)
+    def map_buffer(session: Session, port: str, text: str) -> None:
+        if not _BUFFER.fullmatch(text):
+            raise unrecognised(text)
+        session.device.config.put(port, f"buffer {group}", text)
+        session.device.disturb([port])
+
+
+for _group in range(8):
+    _buffer_commands(_group)
 
 
 @commands.write("config", "hostname <word>")

@@ -24,6 +24,8 @@ _TEMPLATES = {
     "class": (_QOS, "traffic-class {value} bind switch-priority {number}"),
     "ets": (_QOS, "traffic-class {number} dcb ets {value}"),
     "ecn": (_QOS, "traffic-class {number} congestion-control {value}"),
+    "group": (_QOS, "ingress-buffer iPort.pg{value} bind switch-priority {number}"),
+    "buffer": (_QOS, "ingress-buffer iPort.pg{number} map {value}"),
     "pfc": (_PFC, "dcb priority-flow-control mode {value} force"),
     "watchdog": (_PFC, "pfc-wd"),
     "ipl": ("MLAG", "ipl {value}"),

@@ -23,6 +23,7 @@ class OnyxDriver(MellanoxDriver):
         "ecn": Evidence.DOCUMENTATION,
         "watchdog": Evidence.UNCONFIRMED,
         "dcbx": Evidence.DOCUMENTATION,
+        "headroom": Evidence.DOCUMENTATION,
         "save": Evidence.DOCUMENTATION,
     }
 

@@ -84,3 +84,8 @@ def test_neighbours_and_pauses_are_read_as_text(lab, clock, connect):
     assert counters.ports["Eth1/1"]["tx_pause.3"] == switch.counters("Eth1/1")("tx_pfc", 3) > 0
     assert "ecn_marks" not in counters.ports["Eth1/1"]
     assert [command.line for command in switch.commands if "json" in command.line] == []
+
+
+def test_headroom_is_a_limit():
+    made = DRIVER.plan(DRIVER.inspect(PORTS), {"Eth1/1": Wanted(headroom_bytes=102_400)})
+    assert (made.steps, [limit.setting for limit in made.limits]) == ((), ["headroom_bytes"])

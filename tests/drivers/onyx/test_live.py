@@ -130,3 +130,23 @@ def test_a_plan_resumes_unchanged_after_any_edit(lab, connect, platform, seed):
     for done, step in enumerate(steps, 1):
         connection.run(step)
         assert [each.edits for each in remaining()] == [each.edits for each in steps[done:]]
+
+
+def test_a_hand_made_buffer_grows_in_the_plan_that_makes_its_port_lossless(lab, connect):
+    stem = "interface ethernet 1/1 ingress-buffer iPort.pg3"
+    buffer = f"{stem} map pool iPool1 type lossless reserved {{}} xoff 18K xon 17K shared alpha 2"
+    config = f"advanced buffer management force\n{stem} bind switch-priority 3\n{buffer.format('70K')}"
+    switch = lab.add("onyx", "leaf", config=config)
+    connection, before = connect(switch), switch.running()
+
+    def plan(headroom):
+        wanted = Wanted(pfc_priorities=(3,), headroom_bytes=headroom)
+        return connection.driver.plan(connection.read(), {"Eth1/1": wanted})
+
+    made = plan(102_400)
+    connection.apply(made.steps)
+    assert (made.limits, connection.read().ports[0].in_force.headroom_bytes) == ((), 102_400)
+    assert buffer.format(120_832) in switch.running()
+    assert (plan(102_400).steps, plan(20_480).steps) == ((), ())
+    connection.undo(made.steps)
+    assert switch.running() == before

@@ -104,6 +104,8 @@ def test_dcbx_is_advertised_by_turning_lldp_on():
     ("config", "wanted", "setting"),
     [
         ("advanced buffer management force", NVME, "headroom_bytes"),
+        ("advanced buffer management force", NVME.replace(headroom_bytes=102_400), "headroom_bytes"),
+        ("", NVME.replace(headroom_bytes=102_400), "headroom_bytes"),
         (f"{PORT}switchport mode trunk", Wanted(untagged_vlan=711), "untagged_vlan"),
         ("", Wanted(ets_percent={3: 97}), "ets_percent"),
         ("", Wanted(mtu=9600), "mtu"),
