@@ -21,6 +21,7 @@ _REASONS = {
     "ets_percent": _INHERITED,
     "dscp_map": "Congestion notifications need a strict queue, and none is left above those with shares.",
     "ecn": "The queue drops early (`random-detect drop`), and Dropless does not replace that with ECN.",
+    "headroom_bytes": "EOS sizes headroom by itself, and Dropless knows no confirmed command to change it.",
     "tagged_vlans": "The port's native VLAN cannot also be tagged.",
 }
 

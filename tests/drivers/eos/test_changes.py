@@ -220,3 +220,15 @@ def test_a_line_whose_session_was_never_committed_is_not_recorded_as_done(switch
         connection.run(step)
     connect(switch).run(step)
     assert [each.outcome for each in switch.writes if each.line == "vlan 711"] == ["pending", "done"]
+
+
+def test_headroom_is_a_limit_and_changes_no_step(switch, connect):
+    state, usual = connect(switch).read(), wanted()
+    plan = DRIVER.plan(state, {"Ethernet1": usual["Ethernet1"].replace(headroom_bytes=102_400)})
+    assert plan.steps == DRIVER.plan(state, usual).steps
+    assert [(each.setting, each.reason) for each in plan.limits] == [
+        (
+            "headroom_bytes",
+            "EOS sizes headroom by itself, and Dropless knows no confirmed command to change it.",
+        )
+    ]
