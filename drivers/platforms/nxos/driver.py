@@ -29,6 +29,7 @@ class NxosDriver(Driver):
         "ets": Evidence.DOCUMENTATION,
         "ecn": Evidence.DOCUMENTATION,
         "watchdog": Evidence.DOCUMENTATION,
+        "headroom": Evidence.DOCUMENTATION,
         "dcbx": Evidence.DOCUMENTATION,
         "save": Evidence.DOCUMENTATION,
     }

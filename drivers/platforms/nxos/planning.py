@@ -10,6 +10,7 @@ from drivers.platforms.nxos.names import is_data_port
 from drivers.platforms.nxos.parser import UNREADABLE
 from drivers.platforms.nxos.placement import Placement, place, priorities_in
 from drivers.platforms.nxos.plan_classification import plan_classification
+from drivers.platforms.nxos.plan_headroom import plan_headroom
 from drivers.platforms.nxos.plan_network_qos import plan_network_qos
 from drivers.platforms.nxos.plan_queuing import plan_queuing
 from drivers.platforms.nxos.settings import pfc_mode
@@ -79,6 +80,7 @@ def _draft_steps(draft: NxosDraft, unfinished_shares: bool) -> Placement:
     placement = place(draft)
     plan_ports.plan_vlans(draft)
     plan_network_qos(draft, placement)
+    plan_headroom(draft, placement)
     plan_queuing(draft, placement, refill=unfinished_shares)
     to_attach = plan_classification(draft, placement)
     plan_ports.plan_watchdog(draft)
@@ -111,6 +113,12 @@ def _why_not(config: Config, setting: str, wanted: Wanted, placement: Placement)
         return "`priority-flow-control override-interface mode off` keeps PFC off on every port. Remove it."
     if setting == "watchdog" and not plan_ports.can_watch(config):
         return f"Dropless does not turn on the PFC watchdog on NX-OS {config.version}. It needs release 7."
+    if setting == "headroom_bytes":
+        return (
+            "The switch sizes a no-drop class's buffer by itself, and a fixed size needs thresholds that "
+            "depend on the chip. Set `pause buffer-size` for each no-drop class in an input queuing policy. "
+            "Dropless then raises the size as needed."
+        )
     if setting in ("tagged_vlans", "untagged_vlan"):
         return "The port's native VLAN cannot be both tagged and untagged."
     if unplaced := priorities_in(wanted) - placement.groups.keys():

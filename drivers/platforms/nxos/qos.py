@@ -23,6 +23,9 @@ _DSCP_NAMES = {
 }
 _PRECEDENCE_NAMES = "routine priority immediate flash flash-override critical internet network".split()  # noqa: SIM905
 _THRESHOLD = r"-threshold ([0-9]{1,9}) (bytes|kbytes|mbytes)"
+_PAUSE_BUFFER = re.compile(
+    r"pause buffer-size ([0-9]{1,9}) (pause-threshold ([0-9]{1,9}) resume-threshold [0-9]{1,9})"
+)
 _UNIT_BYTES = {"bytes": 1, "kbytes": 1024, "mbytes": 1024 * 1024}
 
 
@@ -190,6 +193,28 @@ def queuing(config: Config, name: str | None) -> Queuing | None:
     if 0 in policy.shares and "share" not in lines.get(0, {}):
         policy.shares[0] = max(0, 100 - sum(policy.shares.values()))
     return policy
+
+
+@dataclass(frozen=True, slots=True)
+class PauseBuffer:
+    class_name: str
+    pause_at: int
+    # What is left of the buffer when the pause is sent.
+    headroom: int
+    # The rest of the line after the size, as the switch prints it.
+    thresholds: str
+
+
+def pause_buffers(config: Config, name: str | None, network: NetworkQos) -> list[PauseBuffer]:
+    """Those of the no-drop classes in an input `type queuing` policy. Empty unless it sizes them all."""
+    found: dict[int, PauseBuffer] = {}
+    for entry in entries_of(config, "queuing", name) or ():
+        group = group_of(config, "queuing", entry.name)
+        match = _PAUSE_BUFFER.fullmatch(entry.lines.get("headroom", ""))
+        if match and group is not None and group in network.no_drop:
+            size, pause_at = int(match[1]), int(match[3])
+            found[group] = PauseBuffer(entry.name, pause_at, max(0, size - pause_at), match[2])
+    return list(found.values()) if found.keys() == network.no_drop.keys() else []
 
 
 def ecn_in(entry: Entry | None) -> Ecn | None:

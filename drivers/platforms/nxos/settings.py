@@ -122,9 +122,9 @@ class Resolver:
 
     def _headroom(self, lines: Lines) -> int | None:
         """None where the switch sizes it by itself."""
-        entries = qos.entries_of(self._config, "queuing", self._config.attached("queuing input", lines))
-        sizes = (int(each.lines["headroom"].split()[2]) for each in entries or () if "headroom" in each.lines)
-        return min(sizes, default=None)
+        name = self._config.attached("queuing input", lines)
+        buffers = qos.pause_buffers(self._config, name, self._network) if self._network else []
+        return min((each.headroom for each in buffers), default=None)
 
     def _from_policies(
         self, qos_policy: str | None, queuing_policy: str | None

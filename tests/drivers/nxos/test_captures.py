@@ -74,7 +74,7 @@ def test_a_nexus_3132_with_self_named_classes(text_of):
     host = ports["Ethernet1/3/1"]
     assert (host.breakout_of, host.speed_mbps, host.carries_management) == ("Ethernet1/3", 10_000, True)
     settings = host.in_force
-    assert (settings.mtu, settings.lossless_mtu, settings.headroom_bytes) == (9216, 2240, 101_920)
+    assert (settings.mtu, settings.lossless_mtu, settings.headroom_bytes) == (9216, 2240, 101_920 - 46_800)
     assert (settings.tagged_vlans, settings.untagged_vlan) == ((7, 8, 9, 10, 11), 12)
     assert (settings.trust, settings.pcp_map, settings.ecn) == ("pcp", {3: 3}, {})
     assert settings.ets_percent == dict.fromkeys(range(8), 50)

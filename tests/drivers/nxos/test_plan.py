@@ -5,7 +5,7 @@ from lab.wire import Lossless, StoragePort
 from lossless.intent import Subnet
 from lossless.presets import PRESETS
 from lossless.state import State
-from lossless.steps import Impact
+from lossless.steps import DevicePlan, Impact, undo_order
 from lossless.wanted import Wanted, wanted_for
 
 ONE, TWO = "Ethernet1/1", "Ethernet1/2"
@@ -189,3 +189,45 @@ def test_an_access_port_keeps_its_management_vlan_when_it_becomes_a_trunk():
 def test_a_switch_that_was_not_read_is_refused():
     (reason,) = DRIVER.plan(State(platform="nxos", role="switch"), {ONE: S2D}).refusals
     assert "could not be read" in reason
+
+
+def size_buffer(switch, queue):
+    switch.configure(
+        "policy-map type queuing BUFFERS",
+        f"class type queuing c-in-q{queue}",
+        "pause buffer-size 101920 pause-threshold 46800 resume-threshold 34320",
+    )
+    switch.configure("system qos", "service-policy type queuing input BUFFERS")
+
+
+def test_headroom_grows_above_the_pause_threshold_as_a_port_becomes_lossless(switch, connect):
+    size_buffer(switch, 3)
+    connection, wanted = connect(switch), {ONE: NVME.replace(headroom_bytes=102_400)}
+
+    def run(steps):
+        for step in steps:
+            for line in lines(step):
+                DRIVER.send(connection.channel, line)
+        return connection.read()
+
+    before = connection.read()
+    plan = DRIVER.plan(before, wanted)
+    step = next(each for each in plan.steps if each.title == "Raise the headroom in BUFFERS")
+    assert [edit.do for edit in step.edits] == [
+        ("pause buffer-size 149200 pause-threshold 46800 resume-threshold 34320",)
+    ]
+    assert {(each.before.headroom_bytes, each.after.headroom_bytes) for each in step.effects} == {
+        (55_120, 102_400)
+    }
+    after = run(plan.steps)
+    assert after.port_by_name[ONE].in_force.headroom_bytes == 102_400
+    assert DRIVER.plan(after, wanted) == DevicePlan()
+    assert DRIVER.plan(after, {ONE: NVME.replace(headroom_bytes=20_480)}) == DevicePlan()
+    assert run(each.inverse() for each in undo_order(plan.steps)).native == before.native
+
+
+def test_automatic_headroom_is_a_limit_even_if_another_class_is_sized(switch, plan_for):
+    size_buffer(switch, 4)
+    plan = plan_for({ONE: NVME.replace(headroom_bytes=20_480)})
+    assert plan.steps == plan_for({ONE: NVME}).steps
+    assert [(each.port, each.setting) for each in plan.limits] == [(ONE, "headroom_bytes")]
