@@ -55,7 +55,7 @@ def check_headroom(run: Evaluation) -> None:
             summary,
             expected=f"at least {least:,} bytes",
             actual=f"{headroom:,} bytes",
-            fix="Use the buffer profile for this port's speed and cable length."
+            fix="Use the buffer profile for this port's speed and cable length, or give the profile a least headroom."
             + (f" The worst case needs {advice:,} bytes." if advice else ""),
         )
 
