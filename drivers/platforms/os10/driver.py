@@ -30,6 +30,7 @@ class Os10Driver(DellDriver):
         "ets": Evidence.DOCUMENTATION,
         "ecn": Evidence.DOCUMENTATION,
         "dcbx": Evidence.DOCUMENTATION,
+        "headroom": Evidence.UNCONFIRMED,
         "save": Evidence.DOCUMENTATION,
     }
 

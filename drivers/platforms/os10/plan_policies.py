@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from drivers.dell.buffers import with_headroom
 from drivers.dell.model import OWN, Body, Lines
 from drivers.dell.names import order_of
 from drivers.dell.planning import Attachments, Planner, own_lines
@@ -9,6 +10,7 @@ from drivers.drafting import Refusal
 from drivers.platforms.os10.parser import DEFINED_BY, DOT1P, DSCP, NETWORK_QOS, QUEUE_MAP, QUEUING
 from drivers.platforms.os10.qos import Entry, attached, ecn_in, entries_in, numbers_in, table_in
 from drivers.platforms.os10.settings import Os10Resolver
+from lossless.compare import differing
 from lossless.shares import target_shares
 from lossless.state import Ecn, Settings
 from lossless.steps import Evidence
@@ -23,6 +25,7 @@ class Designer:
         self._planner = planner
         self._config = planner.config
         self._lines = planner.config.interfaces[port]
+        self._port = port
         self._wanted = wanted
         self._attachments: Attachments = {}
 
@@ -38,6 +41,8 @@ class Designer:
             tables[DSCP] = self._map(DSCP, {**wanted.dscp_map, **notifications})
         if wanted.pfc_priorities:
             self._network_qos(wanted.pfc_priorities)
+        else:
+            self.design_headroom()
         if wanted.ets_percent or wanted.ecn:
             groups = {0, *(wanted.ets_percent or ()), *(wanted.ecn or ()), wanted.cnp_priority or 0}
             if not attached(self._config, self._lines, QUEUE_MAP):
@@ -46,6 +51,13 @@ class Designer:
             self._map(QUEUE_MAP, {group: group for group in groups})
             self._queuing()
         return {slot: self._attachments[slot] for slot in DEFINED_BY if slot in self._attachments}
+
+    def design_headroom(self) -> Attachments:
+        """Enlarge the buffers that are too small, and leave the rest of the policy as it is."""
+        wrong = differing(self._wanted, self._planner.now(self._port), "switch")
+        if "headroom_bytes" in wrong and self._wanted.pfc_priorities != ():
+            self._pausing_policy({entry.line: entry.lines for entry in self._entries(NETWORK_QOS)})
+        return self._attachments
 
     def _table(self, slot: str) -> dict[int, int]:
         name = attached(self._config, self._lines, slot)
@@ -115,7 +127,16 @@ class Designer:
             )
             lines = {"pause": "pause", **next(before, {}), "pfc-cos": f"pfc-cos {priority}"}
             classes[self._class("network-qos", priority)] = lines
-        self._policy(NETWORK_QOS, classes)
+        self._pausing_policy(classes)
+
+    def _pausing_policy(self, classes: Body) -> None:
+        """A bare `pause` stays so: its thresholds vary by model, and the switch does not list them."""
+        headroom, evidence = self._wanted.headroom_bytes, Evidence.DOCUMENTATION
+        for entry, lines in classes.items():
+            raised = with_headroom(lines.get("pause", ""), headroom) if headroom else None
+            if raised and raised != lines["pause"]:
+                classes[entry], evidence = {**lines, "pause": raised}, Evidence.UNCONFIRMED
+        self._policy(NETWORK_QOS, classes, evidence)
 
     def _queuing(self) -> None:
         wanted = self._wanted

@@ -1,5 +1,6 @@
 """Plans an OS10 switch."""
 
+from drivers.dell.buffers import TOO_LARGE
 from drivers.dell.model import value
 from drivers.dell.planning import Attachments, Planner
 from drivers.platforms.os10.parser import ACCESS, ALLOWED, DSCP, MODE, NETWORK_QOS, PFC, QUEUING, Os10Parser
@@ -21,7 +22,8 @@ class Os10Planner(Planner):
 
     def design(self, port: str, wanted: Wanted) -> Attachments:
         wrong = {each.setting for each in compare(wanted, self.now(port), "switch")}
-        return Designer(self, port, wanted).design() if wrong & _BY_POLICY else {}
+        designer = Designer(self, port, wanted)
+        return designer.design() if wrong & _BY_POLICY else designer.design_headroom()
 
     def prepare_switch(self) -> None:
         if any(each.sends_dcbx for each in self.wanted.values()) and "dcbx enable" not in self.config.lines:
@@ -84,6 +86,13 @@ class Os10Planner(Planner):
     def why_not(self, setting: str, port: str, wanted: Wanted) -> str:
         if setting == "watchdog":
             return "No PFC watchdog command is known for OS10."
+        if setting == "headroom_bytes":
+            if self.now(port).headroom_bytes is not None:
+                return TOO_LARGE
+            return (
+                "OS10 takes a buffer size only with pause and resume thresholds, whose defaults vary by "
+                "model. Put all three on the policy's `pause` line once, and Dropless can raise the size."
+            )
         if setting == "mtu":
             return f"OS10 carries IP packets of at most {LARGEST_MTU - HEADER_BYTES} bytes."
         if setting in ("trust", "pcp_map", "dscp_map"):

@@ -75,6 +75,7 @@ class Os10Resolver(Resolver):
             "dscp_map": by_dscp and {code: priority_of(group) for code, group in by_dscp.items()},
         }
         sizes = [order_of(entry.lines["pause"]) for entry in pausing or ()]
+        rooms = [max(each[0] - each[1], 0) * 1024 for each in sizes if each[1:]]
         return Settings(
             **({} if classified else markings),
             **self._scheduling(lines, groups),
@@ -83,9 +84,8 @@ class Os10Resolver(Resolver):
             pause=pause if pfc_on or "flowcontrol receive" in lines else None,
             lossless_mtu=UNSUPPORTED,
             watchdog=UNSUPPORTED,
-            headroom_bytes=min(
-                (max(each[0] - each[1], 0) * 1024 for each in sizes if each[1:]), default=None
-            ),
+            # One class that the switch sizes by itself leaves the least headroom unknown.
+            headroom_bytes=min(rooms) if rooms and len(rooms) == len(sizes) else None,
             willing=False,
             sends_dcbx="dcbx enable" in self.config.lines and (pfc_on or is_on(lines, "ets")),
         )

@@ -29,6 +29,7 @@ class Os9Driver(DellDriver):
         "marking": Evidence.UNCONFIRMED,
         "ets": Evidence.DOCUMENTATION,
         "watchdog": Evidence.UNCONFIRMED,
+        "headroom": Evidence.UNCONFIRMED,
         "save": Evidence.DOCUMENTATION,
     }
 

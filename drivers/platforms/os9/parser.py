@@ -18,6 +18,7 @@ SHORT_NAMES = {
     "Vlan": "Vl",
 }
 DOT1P = "service-class dynamic dot1p"
+BUFFER_POLICY = "dcb-policy buffer-threshold"
 INPUT_POLICY = "service-policy input"
 WATCHDOG = "storm-control pfc in queue-drop"
 FOUR_QUEUES = [0, 0, 0, 1, 2, 3, 3, 3]
@@ -63,7 +64,7 @@ class Os9Parser(Parser):
             "flowcontrol": "rx o(?:n|ff) tx o(?:n|ff)(?: .*)?",
             "dcb-map": r"\S+",
             "pfc priority": "[0-7](?:[,-][0-7])*",
-            "dcb-policy buffer-threshold": r"\S+",
+            BUFFER_POLICY: r"\S+",
             "dcb-policy": ".*",
             "dcbx port-role": r"\S+",
             DOT1P: "",

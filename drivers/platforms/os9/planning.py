@@ -1,11 +1,12 @@
 """Plans an OS9 switch."""
 
+from drivers.dell.buffers import TOO_LARGE, with_headroom
 from drivers.dell.model import OWN, Body, value
 from drivers.dell.planning import Attachments, Planner, all_lines, own_lines
 from drivers.drafting import Refusal
 from drivers.platforms.os9 import plan_groups
 from drivers.platforms.os9.dcb_map import body_for, groups_in
-from drivers.platforms.os9.parser import DOT1P, FOUR_QUEUES, INPUT_POLICY, WATCHDOG, Os9Parser
+from drivers.platforms.os9.parser import BUFFER_POLICY, DOT1P, FOUR_QUEUES, INPUT_POLICY, WATCHDOG, Os9Parser
 from drivers.platforms.os9.settings import HEADER_BYTES, Os9Resolver, pause_in
 from lossless.compare import compare
 from lossless.state import Pause
@@ -21,6 +22,8 @@ _FLOWCONTROL = {
     "send": "rx off tx on",
     "both": "rx on tx on",
 }
+# The defaults in Dell's command reference for the S4048-ON and S6000-ON.
+_DEFAULT_BUFFER = "buffer-size 45 pause-threshold 10 resume-offset 10"
 _RELOAD = (
     "Some models, such as the S4048-ON, run DCB only after the configuration is saved and they are reloaded."
 )
@@ -41,7 +44,35 @@ class Os9Planner(Planner):
         return self.config.queues or FOUR_QUEUES
 
     def design(self, port: str, wanted: Wanted) -> Attachments:
-        return {**self._design_map(port, wanted), **self._design_trust(port, wanted)}
+        return {
+            **self._design_map(port, wanted),
+            **self._design_trust(port, wanted),
+            **self._design_buffers(port, wanted),
+        }
+
+    def _lossless(self, port: str, wanted: Wanted) -> set[int]:
+        """The priorities that the port will pause."""
+        paused = set(known(self.now(port).pfc_priorities) or ())
+        if wanted.pfc_priorities is None or plan_groups.crowded_priority(wanted, self._queues):
+            return paused
+        kept = paused.intersection(wanted.pfc_tolerated)
+        return {*wanted.pfc_priorities, *kept} if wanted.pfc_priorities else set()
+
+    def _design_buffers(self, port: str, wanted: Wanted) -> Attachments:
+        if not wanted.headroom_bytes:
+            return {}
+        current = value(self.config.interfaces[port], BUFFER_POLICY)
+        before = self.body_of(f"dcb-buffer-threshold {current}")[OWN]
+        lines = dict(before)
+        for key in (f"priority {priority}" for priority in self._lossless(port, wanted)):
+            raised = with_headroom(lines.get(key, f"{key} {_DEFAULT_BUFFER}"), wanted.headroom_bytes)
+            if raised is None:
+                return {}
+            lines[key] = raised
+        if lines == before:
+            return {}
+        name = self.define("dcb-buffer-threshold", {OWN: lines}, evidence=Evidence.UNCONFIRMED)
+        return {BUFFER_POLICY: f"{BUFFER_POLICY} {name}"}
 
     def _design_map(self, port: str, wanted: Wanted) -> Attachments:
         lines = self.config.interfaces[port]
@@ -132,8 +163,10 @@ class Os9Planner(Planner):
         if wanted.pause == "off":
             self._set_pause(port, "off")
         for key, line in attachments.items():
-            impact = Impact.LINK_FLAP if key in ("dcb-map", "pfc priority") else Impact.NONE
-            evidence = Evidence.UNCONFIRMED if key == INPUT_POLICY else Evidence.DOCUMENTATION
+            impact = Impact.LINK_FLAP if key in ("dcb-map", "pfc priority", BUFFER_POLICY) else Impact.NONE
+            evidence = (
+                Evidence.UNCONFIRMED if key in (INPUT_POLICY, BUFFER_POLICY) else Evidence.DOCUMENTATION
+            )
             self.replace_line(port, key, line, impact, evidence=evidence)
         if wanted.pause:
             self._set_pause(port, wanted.pause)
@@ -190,6 +223,8 @@ class Os9Planner(Planner):
                 "OS9 drops packets above the upper threshold instead of marking them, and its output policies "
                 "may clash with a dcb-map. Set ECN by hand with a `wred-profile`, or leave it out."
             )
+        if setting == "headroom_bytes":
+            return TOO_LARGE if self._lossless(port, wanted) else "The port has no lossless priority."
         if setting == "watchdog":
             return f"OS9 {self.config.version} has no PFC storm control. It needs release 9.10."
         if crowded and setting in ("pfc_priorities", "ets_percent", "dscp_map"):

@@ -5,7 +5,7 @@ from drivers.dell.model import OWN, UNREADABLE, Lines, number, value
 from drivers.dell.names import order_of
 from drivers.dell.settings import Resolver, pause_of, trust_of
 from drivers.platforms.os9.dcb_map import groups_in, settings_of
-from drivers.platforms.os9.parser import DOT1P, INPUT_POLICY, WATCHDOG
+from drivers.platforms.os9.parser import BUFFER_POLICY, DOT1P, INPUT_POLICY, WATCHDOG
 from lossless.state import Ecn, Pause, Settings
 from lossless.values import UNSUPPORTED, Reading, known
 
@@ -132,6 +132,6 @@ class Os9Resolver(Resolver):
 
     def _headroom(self, lines: Lines, priorities: tuple[int, ...]) -> int | None:
         """What is left of a priority's buffer when it pauses. None where the switch sizes it by itself."""
-        profile = self._object("dcb-buffer-threshold", value(lines, "dcb-policy buffer-threshold")) or {}
+        profile = self._object("dcb-buffer-threshold", value(lines, BUFFER_POLICY)) or {}
         sizes = (order_of(value(profile, f"priority {priority}") or "") for priority in priorities)
         return min((max(each[0] - each[1], 0) * 1024 for each in sizes if each), default=None)

@@ -27,6 +27,13 @@ _PROBLEMS: dict[Problem, str] = {
     "ambiguous": 'Ambiguous command at "^" marker.',
 }
 
+# Each kind of object, to its mode and to the line that attaches it to a port.
+_OBJECTS = {
+    "dcb-map": ("dcbmap", "dcb-map"),
+    "dcb-buffer-threshold": ("dcb-buffer-thr", "dcb-policy buffer-threshold"),
+    "policy-map-input": ("policy-map-in", "service-policy input"),
+}
+
 
 def _ports(words: list[str]) -> tuple[list[str], int]:
     """25G ports are shown as Tf, but only a start of the long name can be typed."""
@@ -190,16 +197,16 @@ def watchdog(session: Os9Session, no: bool) -> None:
         _flag(node, "storm-control pfc in queue-drop", no)
 
 
-@commands.write("config", "{dcb-map|policy-map-input} <word>", navigates=True)
+@commands.write("config", "{dcb-map|dcb-buffer-threshold|policy-map-input} <word>", navigates=True)
 def define(session: Os9Session, kind: str, name: str) -> None:
     if len(name) > 32:
         raise error("Name is longer than 32 characters.")
-    session.enter("dcbmap" if kind == "dcb-map" else "policy-map-in", session.device.block(f"{kind} {name}"))
+    session.enter(_OBJECTS[kind][0], session.device.block(f"{kind} {name}"))
 
 
-@commands.write("config", "no {dcb-map|policy-map-input} <word>")
+@commands.write("config", "no {dcb-map|dcb-buffer-threshold|policy-map-input} <word>")
 def delete(session: Os9Session, kind: str, name: str) -> None:
-    switch, use = session.device, "dcb-map" if kind == "dcb-map" else "service-policy input"
+    switch, use = session.device, _OBJECTS[kind][1]
     if any(node.value(use) == name for node in switch.interfaces().values()):
         raise error(f"{name} is applied to an interface.")
     switch.tree.remove(f"{kind} {name}")
@@ -223,6 +230,24 @@ def priority_groups(session: Os9Session, *numbers: int) -> None:
     if len(set(zip(queues, numbers, strict=True))) > len(set(queues)):
         raise error("Priorities that share a queue must be in the same priority group.")
     node.put("priority-pgid", " ".join(map(str, numbers)))
+
+
+@commands.write(
+    "dcb-buffer-thr", "priority <0-7> buffer-size <0-7787> pause-threshold <0-7787> resume-offset <1-7787>"
+)
+def buffer_sizes(session: Os9Session, priority: int, size: int, stop: int, offset: int) -> None:
+    sizes = f"buffer-size {size} pause-threshold {stop} resume-offset {offset}"
+    session.mode.subject.put(f"priority {priority}", sizes)
+
+
+@commands.write("if", "dcb-policy buffer-threshold <word>")
+def attach_buffers(session: Os9Session, name: str) -> None:
+    if not session.device.tree.child(f"dcb-buffer-threshold {name}"):
+        raise error(f"Buffer profile {name} does not exist.")
+    for node in selected(session):
+        if node.value("dcb-policy buffer-threshold") not in (None, name):
+            raise error("The interface already has a buffer profile.")
+        node.put("dcb-policy buffer-threshold", name)
 
 
 @commands.write("policy-map-in", "trust {diffserv|dot1p}")
@@ -285,5 +310,5 @@ def _detachable(prefix: str) -> None:
             node.remove(f"{prefix} {name}")
 
 
-for _prefix in ("dcb-map", "pfc priority", "service-policy input"):
+for _prefix in ("dcb-map", "pfc priority", "service-policy input", "dcb-policy buffer-threshold"):
     _detachable(_prefix)

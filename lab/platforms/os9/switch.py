@@ -85,6 +85,7 @@ class Os9Switch(DellSwitch):
         "service-class",
         "dcb",
         "dcb-map",
+        "dcb-buffer-threshold",
         "policy-map-input",
         "line",
         "end",

@@ -103,3 +103,33 @@ def test_commands_of_other_platforms_are_rejected(switch, connect, line):
         DRIVER.send(channel, opening)
     with pytest.raises(Rejected, match="% Error"):
         DRIVER.send(channel, line)
+
+
+@pytest.mark.parametrize("mode", ["priority-flow-control mode on", "no priority-flow-control"])
+def test_a_small_buffer_is_raised_with_its_thresholds_kept(switch, connect, mode):
+    switch.configure(
+        *("class-map type network-qos C", "match qos-group 3", "exit"),
+        *("policy-map type network-qos P", "class C", "pfc-cos 3"),
+        *("pause buffer-size 45 pause-threshold 25 resume-threshold 10", "exit", "exit"),
+        *(f"interface {ONE}", "flowcontrol receive off", "service-policy input type network-qos P", mode),
+    )
+    connection, before = connect(switch), switch.running()
+    goal = {ONE: Wanted(pfc_priorities=(3,), headroom_bytes=120 * 1024)}
+    plan = DRIVER.plan(connection.read(), goal)
+    connection.apply(plan.steps)
+    state = connection.read()
+    assert [port.in_force.headroom_bytes for port in state.ports if port.name == ONE] == [120 * 1024]
+    assert "pause buffer-size 145 pause-threshold 25 resume-threshold 10" in str(switch.running())
+    assert (plan.limits, DRIVER.plan(state, goal).steps) == ((), ())
+    assert DRIVER.plan(state, {ONE: goal[ONE].replace(headroom_bytes=1024)}).steps == ()
+    second = DRIVER.plan(state, {ONE: goal[ONE].replace(pfc_priorities=(3, 4))})
+    assert [limit.setting for limit in second.limits] == ["headroom_bytes"]
+    connection.undo(plan.steps)
+    assert switch.running() == before
+
+
+def test_headroom_is_a_limit_where_the_switch_picks_the_thresholds(switch, connect):
+    state = connect(switch).read()
+    plan = DRIVER.plan(state, {ONE: NVME.replace(headroom_bytes=120 * 1024)})
+    assert [limit.setting for limit in plan.limits] == ["watchdog", "headroom_bytes"]
+    assert plan.steps == DRIVER.plan(state, {ONE: NVME}).steps

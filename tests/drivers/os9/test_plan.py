@@ -121,3 +121,24 @@ def test_refusals_are_raised(switch, connect):
     reader = connect(switch, username=switch.read_only_username, password=switch.read_only_password)
     with pytest.raises(PermissionDenied):
         DRIVER.send(reader.channel, "configure terminal")
+
+
+def test_headroom_is_set_with_pfc_then_raised_but_never_lowered(switch, connect):
+    connection, history = connect(switch), []
+    for asked, kept in ((20, 35), (120, 120), (60, 120)):
+        goal = {ONE: wanted("s2d").replace(headroom_bytes=asked * 1024)}
+        plan = DRIVER.plan(connection.read(), goal)
+        history.append((switch.running(), plan.steps))
+        connection.apply(plan.steps)
+        state = connection.read()
+        assert [port.in_force.headroom_bytes for port in state.ports if port.name == ONE] == [kept * 1024]
+        assert (plan.limits, DRIVER.plan(state, goal).steps) == ((), ())
+    for before, steps in reversed(history):
+        connection.undo(steps)
+        assert switch.running() == before
+
+
+def test_headroom_beyond_the_largest_buffer_is_a_limit(switch, connect):
+    plan = DRIVER.plan(connect(switch).read(), {ONE: wanted("s2d").replace(headroom_bytes=7778 * 1024)})
+    assert [limit.setting for limit in plan.limits] == ["headroom_bytes"]
+    assert [line for line in sent(plan) if "buffer" in line] == []
