@@ -15,7 +15,6 @@ from lossless.wanted import Wanted
 class MellanoxDriver(Driver):
     role = "switch"
     dialect = cli.DIALECT
-    dialect = cli.DIALECT
     chip: ClassVar[Chip]
 
     def connect(self, access: Access) -> Channel:
