@@ -33,6 +33,7 @@ class CumulusDriver(Driver):
             ("mtu", "vlan", "pfc", "pause", "marking", "ets", "ecn", "watchdog", "dcbx", "save"),
             Evidence.DOCUMENTATION,
         ),
+        "headroom": Evidence.DOCUMENTATION,
     }
 
     def connect(self, access: Access) -> Channel:

@@ -14,7 +14,7 @@ from drivers.platforms.cumulus.profiles import GLOBAL
 from drivers.platforms.cumulus.staging import Node, Staging
 from drivers.shell_switch import classes
 from drivers.shell_switch.draft import Path
-from drivers.shell_switch.switch import Tree, at
+from drivers.shell_switch.switch import Tree, at, number
 from lossless.shares import target_shares
 from lossless.state import Settings
 from lossless.steps import Impact
@@ -25,6 +25,8 @@ _OWN = "dropless-"
 _BUFFERS = "Set up lossless buffers and queues"
 _PROFILES = "Edit QoS profiles"
 _ROCE_PRIORITIES = (3,)
+# From NVIDIA's example of a PFC profile that is sized by hand.
+_XOFF_BYTES, _XON_BYTES = 10_000, 2000
 
 
 class QosPlanner:
@@ -43,6 +45,11 @@ class QosPlanner:
     def _wrong(self, *settings: str) -> bool:
         return not self._draft.wrong(self._port, self._wanted).isdisjoint(settings)
 
+    @property
+    def _lacks_headroom(self) -> bool:
+        """A size that the switch works out cannot be read, so it does not count."""
+        return (known(self._now.headroom_bytes) or 0) < (self._wanted.headroom_bytes or 0)
+
     def plan(self) -> None:
         pooled = self._plan_pool()
         mapping = ("qos", "egress-queue-mapping", GLOBAL, "switch-priority")
@@ -51,8 +58,10 @@ class QosPlanner:
             (*mapping, str(priority)): {"traffic-class": str(queue)} for priority, queue in moves
         }
         self._draft.stage(queues, Impact.SWITCH_WIDE, shared=_BUFFERS)
-        if pooled and self._wrong("pfc_priorities", "pause"):
+        if pooled and (self._wrong("pfc_priorities", "pause") or self._lacks_headroom):
             self._plan_flow_control()
+        if self._lacks_headroom:
+            self._draft.limit(self._port, "headroom_bytes", "Headroom needs lossless PFC on the port.")
         if self._wrong("watchdog"):
             self._plan_watchdog()
         if self._wrong("trust", "pcp_map", "dscp_map"):
@@ -135,7 +144,7 @@ class QosPlanner:
             edits[*self._qos, "link-pause"] = self._define("link-pause", content)
         elif wanted.pause == "off":
             edits[*self._qos, "link-pause"] = None
-        if self._wrong("pfc_priorities"):
+        if self._wrong("pfc_priorities") or (wanted.pfc_priorities and self._lacks_headroom):
             edits |= self._pfc_binding()
         self._draft.stage(edits, Impact.BRIEF_LOSS)
 
@@ -148,7 +157,10 @@ class QosPlanner:
                 if inherited
                 else None
             }
-        profile["switch-priority"] = {str(priority): {} for priority in self._wanted.pfc_priorities}
+        if self._wrong("pfc_priorities"):
+            profile["switch-priority"] = {str(priority): {} for priority in self._wanted.pfc_priorities}
+        if self._wanted.headroom_bytes:
+            profile |= _buffer_sizes(profile, self._wanted.headroom_bytes)
         profile |= {side: "enable" for side in ("rx", "tx") if side in profile}
         # A profile that is turned off may be so because its other ports use link pause.
         if (name := self._in_place("pfc")) and self._now.pfc_priorities:
@@ -213,3 +225,15 @@ class QosPlanner:
                 key: str(value) for key, value in values.items() if value is not None
             }
         self._use("congestion-control", profile)
+
+
+def _buffer_sizes(profile: Tree, headroom: int) -> dict[str, str]:
+    """The fields that leave at least `headroom` above the pause threshold. Those already set stay or grow."""
+    sizes: dict[str, str] = {}
+    if "xoff-threshold" in profile:
+        xoff = number(profile["xoff-threshold"])
+    else:
+        xon = number(profile.get("xon-threshold", _XON_BYTES))
+        xoff = max(_XOFF_BYTES, xon + _XON_BYTES)
+        sizes = {"xoff-threshold": str(xoff), "xon-threshold": str(xon)}
+    return sizes | {"port-buffer": str(max(number(profile.get("port-buffer", 0)), xoff + headroom))}

@@ -146,3 +146,29 @@ def test_a_working_fabric_shows_neighbours_and_pauses_and_no_secret(lab, connect
     assert [name for name in ("sonic", "cumulus", "linux") if DRIVERS[name].recognises(switch.channel)] == [
         "cumulus"
     ]
+
+
+@pytest.mark.parametrize("preset", ["nvme_rdma", "dscp_46"])
+def test_headroom_is_set_with_pfc_raised_but_never_lowered_and_undone(switch, preset):
+    start, steps = switch.device.running(), []
+    for size in (100_000, 200_000):
+        wanted = {"swp1": want(preset, headroom_bytes=size)}
+        plan = planned(switch, wanted)
+        switch.apply(plan.steps)
+        steps += plan.steps
+        assert (plan.limits, switch.read().ports[0].in_force.headroom_bytes) == ((), size)
+        assert planned(switch, wanted).steps == ()
+    assert planned(switch, {"swp1": want(preset, headroom_bytes=50_000)}).steps == ()
+    switch.undo(steps)
+    assert switch.device.running() == start
+
+
+def test_headroom_keeps_the_thresholds_of_a_named_profile(switch):
+    fields = ("switch-priority 3", "port-buffer 50000", "xoff-threshold 30000")
+    switch.device.configure(
+        *(f"nv set qos pfc mine {each}" for each in fields),
+        "nv set interface swp1 qos pfc profile mine",
+        APPLY,
+    )
+    plan = planned(switch, {"swp1": want("nvme_rdma", headroom_bytes=100_000)})
+    assert [line for line in lines(plan) if "qos pfc " in line] == ["nv set qos pfc mine port-buffer 130000"]
