@@ -3,6 +3,7 @@
 from drivers.drafting import Refusal
 from drivers.platforms.sonic import writes
 from drivers.platforms.sonic.plan_flow_control import FlowControlPlanner
+from drivers.platforms.sonic.plan_headroom import HeadroomPlanner
 from drivers.platforms.sonic.plan_queues import QueuePlanner
 from drivers.platforms.sonic.switch import DEFAULT_MTU, SonicSwitch
 from drivers.shell_switch.draft import Outcome, TreeDraft, command
@@ -19,6 +20,7 @@ class SonicDraft(TreeDraft[SonicSwitch]):
         queues = QueuePlanner(self, port, wanted)
         queues.plan_queue_map()
         FlowControlPlanner(self, port, wanted).plan()
+        HeadroomPlanner(self, port, wanted).plan()
         queues.plan_marking()
         queues.plan_shares()
         queues.plan_ecn()

@@ -57,20 +57,16 @@ class FlowControlPlanner(PortPlanner):
         self.remap("tc_to_pg_map", {priority: priority for priority in target})
 
     @property
-    def _dynamic(self) -> bool:
-        return self.switch.metadata.get("buffer_model") == "dynamic"
-
-    @property
     def _reclaimed(self) -> bool:
         """On NVIDIA's chips a port that is shut down has no headroom, and gets it when it is enabled."""
         platform = self.switch.metadata.get("platform", "")
         shut = self.switch.row(self.port).get("admin_status") != "up"
-        return shut and not self._dynamic and ("mlnx" in platform or "nvidia" in platform)
+        return shut and not self.switch.dynamic_buffers and ("mlnx" in platform or "nvidia" in platform)
 
     def _derived_profile(self) -> str | None:
         """The profile that the traditional model gives the port, if the switch is known to have one."""
         name = f"pg_lossless_{self.switch.row(self.port).get('speed')}_{self.switch.cable(self.port)}_profile"
-        return name if not self._dynamic and name in at(self.tree, "BUFFER_PROFILE") else None
+        return name if not self.switch.dynamic_buffers and name in at(self.tree, "BUFFER_PROFILE") else None
 
     def _obstacle(self, target: frozenset[int]) -> str | None:
         """PFC without headroom pauses and still drops, so it is not turned on."""
@@ -86,7 +82,7 @@ class FlowControlPlanner(PortPlanner):
             return f"Priority group {min(in_use)} has a lossy buffer profile. Remove it from BUFFER_PG."
         if self.switch.cable(self.port) in ("", "0m"):
             return "The port has no cable length, so SONiC gives it no headroom. Add it to CABLE_LENGTH."
-        if not self._dynamic and not self._derived_profile():
+        if not self.switch.dynamic_buffers and not self._derived_profile():
             return (
                 "The switch has no lossless buffer profile for this port's speed and cable length. Check "
                 "that its pg_profile_lookup.ini lists them, and turn PFC on by hand on one such port."
@@ -126,7 +122,7 @@ class FlowControlPlanner(PortPlanner):
 
     def _add_headroom(self, group: int) -> None:
         path = ("BUFFER_PG", self.port, str(group))
-        if self._dynamic:
+        if self.switch.dynamic_buffers:
             stem = ("sudo", "config", "interface", "buffer", "priority-group", "lossless")
             do, undo = (command(*stem, verb, self.port, group) for verb in ("add", "remove"))
             self.draft.write(Edit(do=(do,), undo=(undo,)), {path: {"profile": COMPUTED}}, Impact.BRIEF_LOSS)

@@ -53,6 +53,10 @@ class SonicSwitch(Switch):
     def metadata(self) -> dict[str, str]:
         return dict(at(self.tree, "DEVICE_METADATA", "localhost"))
 
+    @property
+    def dynamic_buffers(self) -> bool:
+        return self.metadata.get("buffer_model") == "dynamic"
+
     def table_of(self, port: str) -> str:
         return "PORTCHANNEL" if port in self.members else "PORT"
 

@@ -21,7 +21,7 @@ GROUPED = "grouped keys"
 _SINGLE = {
     *MAPS.values(), "PORT", "PORT_QOS_MAP", "PORTCHANNEL", "VLAN", "SCHEDULER", "WRED_PROFILE", "PFC_WD",
     "BUFFER_POOL", "BUFFER_PROFILE", "CABLE_LENGTH", "DEVICE_METADATA", "MCLAG_DOMAIN", "MGMT_PORT",
-
+    "DEFAULT_LOSSLESS_BUFFER_PARAMETER",
 }  # fmt: skip
 # Their keys have two parts, which become two levels. An interface's own row is under "".
 _DOUBLE = {

@@ -46,6 +46,8 @@ def factory(hostname: str, mac: str, count: int, buffer_model: str) -> Tree:
         "WRED_PROFILE|AZURE_LOSSLESS": _wred(1_048_576, 2_097_152, 5),
         "PFC_WD|GLOBAL": {"POLL_INTERVAL": "200"},
     }
+    if buffer_model == "dynamic":
+        keys["DEFAULT_LOSSLESS_BUFFER_PARAMETER|AZURE"] = {"default_dynamic_th": "0"}
     for side in ("ingress", "egress"):
         for kind, threshold in (("lossless", "7"), ("lossy", "3")):
             pool = f"{side}_{kind}_pool"

@@ -177,3 +177,30 @@ def test_a_broken_map_that_only_planning_needs_is_a_refusal(switch):
     assert planned(switch, {"Ethernet0": want("nvme_rdma")}).refusals == (
         "The configuration cannot be read: MAP_PFC_PRIORITY_TO_QUEUE has no 'GONE'. Correct it on the switch.",
     )
+
+
+@pytest.mark.parametrize("preset", ["nvme_rdma", "dscp_46"])
+def test_headroom_is_set_with_pfc_raised_but_never_lowered_and_undone(lab, connect, preset):
+    switch = connect(lab.add("sonic", "leaf", buffers="dynamic"))
+    start, steps = switch.device.running(), []
+    for size in (100_000, 200_000):
+        wanted = {"Ethernet0": want(preset, headroom_bytes=size)}
+        plan = planned(switch, wanted)
+        switch.apply(plan.steps)
+        steps += plan.steps
+        assert (plan.limits, switch.read().ports[0].in_force.headroom_bytes) == ((), size)
+        assert planned(switch, wanted).steps == ()
+    assert planned(switch, {"Ethernet0": want(preset, headroom_bytes=50_000)}).steps == ()
+    keys, (group,) = switch.device.running(), want(preset).pfc_priorities
+    profile = keys["BUFFER_PROFILE|" + keys[f"BUFFER_PG|Ethernet0|{group}"]["profile"]]
+    assert (profile["xon"], profile["xoff"], profile["size"]) == ("19456", "200000", "219456")
+    switch.undo(steps)
+    assert switch.device.running() == start
+
+
+def test_the_traditional_model_s_headroom_is_a_limit_only_when_it_is_too_small(switch):
+    enough, short = (
+        planned(switch, {"Ethernet0": want("nvme_rdma", headroom_bytes=size)}) for size in (20_000, 200_000)
+    )
+    assert (enough.limits, [each.setting for each in short.limits]) == ((), ["headroom_bytes"])
+    assert short.steps == enough.steps
