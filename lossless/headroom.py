@@ -2,7 +2,8 @@
 
 from math import ceil
 
-from lossless.wanted import LARGEST_ROCE_PACKET
+# A 4,096-byte RDMA payload and its headers. RoCE never sends more, whatever the MTU.
+LARGEST_ROCE_PACKET = 4200
 
 # By Gb/s, the bit times that a sender may take to obey a pause, and those spent in one interface.
 _DELAY_BITS = {10: (30_720, 8_192), 25: (40_960, 6_144), 40: (60_416, 24_576), 100: (201_728, 122_880)}
@@ -53,6 +54,12 @@ def cell_headroom(
     small_bytes = 64 * 100 / (64 * small_percent + (100 - small_percent) * _SONIC_LOSSLESS_MTU)
     occupancy = 1 - small_bytes + small_bytes * waste
     return 1024 * ceil((_SONIC_LOSSLESS_MTU + in_flight * occupancy) / 1024)
+
+
+def advised_headroom(speed_mbps: int, metres: int) -> int | None:
+    return worst_case_headroom(speed_mbps, metres) or cell_headroom(
+        speed_mbps, metres, 144, small_percent=100
+    )
 
 
 def least_headroom(speed_mbps: int, metres: int, mtu: int) -> int:

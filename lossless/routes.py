@@ -12,12 +12,12 @@ from heapq import nlargest
 from typing import NamedTuple
 
 from lossless.crossings import shortest_crossings
+from lossless.headroom import LARGEST_ROCE_PACKET
 from lossless.intent import Network
 from lossless.state import Address, Port
 from lossless.subnets import SubnetIndex
 from lossless.topology import Topology
 from lossless.values import UNSUPPORTED, PortRef, known
-from lossless.wanted import LARGEST_ROCE_PACKET
 
 UNTAGGED = 0
 ROUTER = 0

@@ -4,15 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
+from lossless.headroom import LARGEST_ROCE_PACKET, advised_headroom
 from lossless.intent import Intent, Network, Subnet
 from lossless.profile import Profile
 from lossless.snapshot import Link
 from lossless.state import Address, Ecn, Pause, Port, RdmaTransport, State, Trust
 from lossless.subnets import SubnetIndex
 from lossless.values import PortRef, Value, known
-
-# A 4,096-byte RDMA payload and its headers. RoCE never sends more, whatever the MTU.
-LARGEST_ROCE_PACKET = 4200
 
 
 class Wanted(Value):
@@ -125,6 +123,8 @@ def _wanted_on(
                 for subnet in _subnets_of(ports[name], network, state, indexes[network.name])
             ]
             wanted[name] = wanted_for(profile, subnets, switch=state.role == "switch")
+            if wanted[name].headroom_bytes and ports[name].in_force.headroom_bytes is None:
+                wanted[name] = _no_less_than_automatic(wanted[name], ports[name])
             if ports[name].needs_dcbx:
                 wanted[name] = _left_to_switch(wanted[name])
             if state.role == "target" and any(network.purpose == "clustering" for network in joined):
@@ -140,6 +140,12 @@ def _wanted_on(
     distinct = {id(each): each for each in wanted.values()}
     tolerant = {key: each.replace(pfc_tolerated=tuple(sorted(in_use))) for key, each in distinct.items()}
     return {name: tolerant[id(each)] for name, each in wanted.items()}
+
+
+def _no_less_than_automatic(wanted: Wanted, port: Port) -> Wanted:
+    """A fixed headroom replaces the switch's own, which cannot be read, so it must cover an ordinary cable."""
+    floor = advised_headroom(port.speed_mbps or 100_000, max(port.cable_metres or 0, 100)) or 0
+    return wanted.replace(headroom_bytes=max(wanted.headroom_bytes or 0, floor))
 
 
 def _subnets_of(port: Port, network: Network, state: State, index: SubnetIndex) -> Sequence[Subnet]:

@@ -18,7 +18,7 @@ from inventory import connections
 from inventory.models import Device
 from inventory.snapshots import snapshot_of
 from lossless.checks.evaluation import listed
-from lossless.wanted import LARGEST_ROCE_PACKET
+from lossless.headroom import LARGEST_ROCE_PACKET
 from telemetry import diagnostics
 from telemetry.models import Diagnostic
 

@@ -10,7 +10,7 @@ from lossless.counters import Counter
 from lossless.findings import Severity
 from lossless.headroom import (
     RDMA_HEADER_BYTES,
-    cell_headroom,
+    advised_headroom,
     highest_safe_ecn_threshold,
     least_headroom,
     rdma_path_mtu,
@@ -46,7 +46,7 @@ def check_headroom(run: Evaluation) -> None:
         )
         if drops := run.rise_in_class(wire, Counter.RX_DROPS, priority):
             summary += f" It is dropping {drops:,.1f} frames a second despite PFC."
-        advice = worst_case_headroom(speed, metres) or cell_headroom(speed, metres, 144, small_percent=100)
+        advice = advised_headroom(speed, metres)
         run.explains_loss_at(wire)
         run.report(
             "headroom",
