@@ -9,7 +9,7 @@ from drivers.registry import DRIVERS
 
 SIZES = (500_000, 5_000_000)
 
-# A first part, then a block for each port. Each port has objects of its own, which is the worst case.
+# A first part, then a block for each port.
 CLI_FORMS = {
     "nxos": (
         "version 10.4(5)\nvlan 1-999\n",
