@@ -1,0 +1,3 @@
+from telemetry.models.counters import *  # noqa: F403
+from telemetry.models.diagnostics import *  # noqa: F403
+from telemetry.models.findings import *  # noqa: F403
