@@ -9,5 +9,6 @@ class PortalConfig(AppConfig):
 
     def ready(self) -> None:
         import_module("portal.celery")
-        # Each app's tasks module registers its jobs and background work.
-        autodiscover_modules("tasks")
+        # Each tasks module registers its own jobs and background work.
+        for module in ("tasks", "sheets.tasks", "upkeep.tasks", "alerts.tasks"):
+            autodiscover_modules(module)

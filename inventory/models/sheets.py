@@ -1,0 +1,1 @@
+"""Uploaded spreadsheets on their way in."""

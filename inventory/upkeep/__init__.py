@@ -1,0 +1,1 @@
+"""Planned cabling, and replacing a device."""

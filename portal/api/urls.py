@@ -1,0 +1,34 @@
+from django.urls import path
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+from rest_framework.routers import DefaultRouter
+
+from core.api.routes import router as core_routes
+from inventory.api.routes import router as inventory_routes
+from inventory.sheets.routes import router as sheet_routes
+from inventory.upkeep.routes import router as upkeep_routes
+from portal.status.routes import router as status_routes
+from provisioning.api.routes import router as provisioning_routes
+from telemetry.alerts.routes import router as alert_routes
+from telemetry.api.routes import router as telemetry_routes
+
+app_name = "api"
+
+api = DefaultRouter()
+api.include_format_suffixes = False
+for routes in (
+    inventory_routes,
+    sheet_routes,
+    upkeep_routes,
+    telemetry_routes,
+    alert_routes,
+    provisioning_routes,
+    core_routes,
+    status_routes,
+):
+    api.registry.extend(routes.registry)
+
+urlpatterns = [
+    path("schema/", SpectacularAPIView.as_view(), name="schema"),
+    path("docs/", SpectacularSwaggerSplitView.as_view(url_name="api:schema"), name="docs"),
+    *api.urls,
+]

@@ -1,0 +1,1 @@
+"""Tells a supervisor or a load balancer whether this process is alive and ready."""

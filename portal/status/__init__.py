@@ -1,0 +1,1 @@
+"""The portal's own health, and the metrics that Prometheus reads."""
