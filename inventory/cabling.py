@@ -1,4 +1,4 @@
-"""Cables: those that LLDP shows, and those entered by hand where it shows none."""
+"""Cables: those that LLDP shows, and the planned ones where it shows none."""
 
 from collections.abc import Iterable
 
@@ -7,8 +7,8 @@ from django.db.models import Q, QuerySet
 
 from core import audit, edits
 from core.access import PORTAL, Actor, Right
-from inventory import fabrics, snapshots
-from inventory.models import Fabric, Link, Port
+from inventory import cable_plan, fabrics, snapshots
+from inventory.models import Fabric, Link, PlannedCable, Port
 from lossless.links import links_from_lldp
 from lossless.state import State
 
@@ -34,6 +34,7 @@ def refresh(fabric: Fabric) -> None:
             audit.record(PORTAL, "link.discovered", fabric.links.create(a_id=a, b_id=b, observed=True))
         elif not stored[a, b]:
             fabric.links.filter(a=a, b=b).update(observed=True)
+    cable_plan.assume_unseen(fabric)
 
 
 def _on_ports(port_ids: Iterable[int]) -> list[Link]:
@@ -42,11 +43,12 @@ def _on_ports(port_ids: Iterable[int]) -> list[Link]:
 
 def far_ends(links: QuerySet[Link]) -> dict[int, Port]:
     """By port id, the port at the other end of its cable."""
-    cables = links.select_related("a__device", "b__device").defer("a__document", "b__document")
+    cables = cable_plan.with_ends(links)
     return {near.pk: far for link in cables for near, far in ((link.a, link.b), (link.b, link.a))}
 
 
 def create(actor: Actor, a: Port, b: Port) -> Link:
+    """Enter a cable that LLDP does not show, which also plans it."""
     fabric = a.device.fabric
     actor.require(Right.OPERATE, fabric.pk)
     if b.device.fabric_id != fabric.pk or a.device_id == b.device_id:
@@ -59,16 +61,19 @@ def create(actor: Actor, a: Port, b: Port) -> Link:
             if taken := _on_ports([port.pk]):
                 raise ValidationError({field: f"This port already has a cable: {taken[0]}."})
         a, b = sorted((a, b), key=lambda port: port.pk)
-        fabrics.reevaluate(fabric.pk)
-        return edits.save(actor, Link(), {"fabric": fabric, "a": a, "b": b})
+        link = edits.save(actor, Link(), {"fabric": fabric, "a": a, "b": b})
+        cable_plan.plan(actor, fabric, [cable_plan.Cable(a, b)])
+        return link
 
 
 def delete(actor: Actor, link: Link) -> None:
-    """One that LLDP still shows comes straight back."""
+    """It leaves the plan too. One that LLDP still shows comes straight back."""
     actor.require(Right.OPERATE, link.fabric_id)
     with audit.action():
         fabrics.require_idle(link.fabric_id)
         edits.delete(actor, link, "a", "b")
+        for planned in PlannedCable.objects.filter(a=link.a_id, b=link.b_id):
+            cable_plan.unplan(actor, planned)
         refresh(link.fabric)
         fabrics.reevaluate(link.fabric_id)
 
