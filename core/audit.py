@@ -2,11 +2,12 @@
 
 import hmac
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import UTC
+from datetime import UTC, datetime
 from functools import partial
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.core.serializers.json import DjangoJSONEncoder
@@ -24,6 +25,20 @@ _SIGNED_FIELDS = (
     "previous_mac", "actor", "address", "action", "fabric_id", "device_id", "change_id",
     "object_type", "object_id", "object_name", "before", "after", "detail",
 )  # fmt: skip
+_AT_ONCE = 2000
+
+
+class Event(NamedTuple):
+    """The arguments of `record`."""
+
+    what: str
+    subject: Model | None = None
+    before: Mapping[str, Any] | None = None
+    after: Mapping[str, Any] | None = None
+    detail: str = ""
+    fabric_id: int | None = None
+    device_id: int | None = None
+    change_id: int | None = None
 
 
 @contextmanager
@@ -49,33 +64,48 @@ def record(
     detail: str = "",
 ) -> None:
     """Append a record. The subject supplies its fabric, device and change unless they are given."""
+    record_many(actor, [Event(what, subject, before, after, detail, fabric_id, device_id, change_id)])
+
+
+def record_many(actor: Actor, events: Iterable[Event]) -> None:
+    """Append a record for each event, under one lock and with one move of the chain's head."""
+    with action() as head:
+        now, entries, waiting = timezone.now(), [], iter(events)
+        last_id, mac = head.last_id, head.mac
+        while some := list(islice(waiting, _AT_ONCE)):
+            entries = [_entry(actor, event, now) for event in some]
+            for entry in entries:
+                entry.id = last_id = last_id + 1
+                entry.previous_mac = mac
+                entry.mac = mac = signature(entry)
+            AuditRecord.objects.bulk_create(entries)
+        if entries:
+            AuditHead.objects.update(last_id=last_id, mac=mac)
+            transaction.on_commit(partial(_note_head, entries[-1]), robust=True)
+
+
+def _entry(actor: Actor, event: Event, at: datetime) -> AuditRecord:
+    subject = event.subject
     object_type = subject._meta.model_name or "" if subject else ""
 
     def related(name: str, given: int | None) -> int | None:
         return given or getattr(subject, "pk" if object_type == name else f"{name}_id", None)
 
-    with action() as head:
-        entry = AuditRecord(
-            id=head.last_id + 1,
-            at=timezone.now(),
-            actor=actor.name,
-            address=actor.address,
-            action=what,
-            fabric_id=related("fabric", fabric_id),
-            device_id=related("device", device_id),
-            change_id=related("change", change_id),
-            object_type=object_type,
-            object_id=subject.pk if subject and isinstance(subject.pk, int) else None,
-            object_name=storable(str(subject or "")),
-            before=_as_stored(before),
-            after=_as_stored(after),
-            detail=storable(detail),
-            previous_mac=head.mac,
-        )
-        entry.mac = signature(entry)
-        AuditRecord.objects.bulk_create([entry])
-        AuditHead.objects.update(last_id=entry.id, mac=entry.mac)
-        transaction.on_commit(partial(_note_head, entry), robust=True)
+    return AuditRecord(
+        at=at,
+        actor=actor.name,
+        address=actor.address,
+        action=event.what,
+        fabric_id=related("fabric", event.fabric_id),
+        device_id=related("device", event.device_id),
+        change_id=related("change", event.change_id),
+        object_type=object_type,
+        object_id=subject.pk if subject and isinstance(subject.pk, int) else None,
+        object_name=storable(str(subject or "")),
+        before=_as_stored(event.before),
+        after=_as_stored(event.after),
+        detail=storable(event.detail),
+    )
 
 
 def _as_stored(values: Mapping[str, Any] | None) -> Any:
@@ -83,7 +113,9 @@ def _as_stored(values: Mapping[str, Any] | None) -> Any:
 
     Fractions become text: PostgreSQL may spell a number differently when it returns it.
     """
-    return storable(json.loads(json.dumps(values or {}, cls=DjangoJSONEncoder), parse_float=str))
+    if not values:
+        return {}
+    return storable(json.loads(json.dumps(values, cls=DjangoJSONEncoder), parse_float=str))
 
 
 def signature(entry: AuditRecord) -> str:
