@@ -138,7 +138,7 @@ def _store(fabric: Fabric, snapshot: Snapshot) -> list[Target]:
             device=device,
             state=read,
             port_ids={port.name: ids[device.name, port.name] for port in read.ports},
-            speeds_mbps={},
+            speeds_mbps={port.name: port.speed_mbps for port in read.ports if port.speed_mbps},
             interval=INTERVAL,
             login=(),
         )
