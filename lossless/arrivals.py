@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from lossless.counters import Counter
+from lossless.snapshot import Activity
 from lossless.topology import Topology
 from lossless.values import PortRef
 
@@ -15,9 +16,11 @@ class Bounds(NamedTuple):
     most: float
 
 
-def arriving(topology: Topology, wire: PortRef, priority: int) -> Bounds | None:
+def arriving(
+    topology: Topology, counted_on: Mapping[str, Activity], wire: PortRef, priority: int
+) -> Bounds | None:
     """None where the switch counts no bytes of that priority."""
-    activity = topology.snapshot.activity.get(wire.device)
+    activity = counted_on.get(wire.device)
     if activity is None or Counter.RX_BYTES not in (own := activity.ports.get(wire.port, {})):
         return None
     if (counted := own.get(Counter.RX_BYTES.on(priority))) is not None:

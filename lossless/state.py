@@ -8,7 +8,7 @@ import hashlib
 import json
 from typing import Literal
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, field_validator
 
 from lossless.findings import Severity
 from lossless.storage import Storage
@@ -207,6 +207,16 @@ class State(Value):
     # The device's own objects (policy names and the like) that its planner edits and restores.
     # Those of the saved configuration go under the key "saved".
     native: dict[str, JsonValue] = Field(default_factory=dict)
+
+    @field_validator("ports")
+    @classmethod
+    def _share_equal_settings(cls, ports: tuple[Port, ...]) -> tuple[Port, ...]:
+        """Settings are most of a state's memory, and neighbouring ports mostly have the same."""
+        shared = list(ports[:1])
+        for port in ports[1:]:
+            before = shared[-1].in_force
+            shared.append(port.replace(in_force=before) if port.in_force == before else port)
+        return tuple(shared)
 
     @property
     def port_by_name(self) -> dict[str, Port]:

@@ -85,9 +85,15 @@ def _describe_ecn(ecn: Ecn) -> str:
     return f"{round(ecn.min_bytes / 1024)}-{round(ecn.max_bytes / 1024)} KB{probability}"
 
 
+def listed(names: Iterable[object], most: int = 4) -> str:
+    """Names for a sentence: "a, b and c", or "a, b, c, d and 9 more"."""
+    items = list(names)
+    words = [str(name) for name in items[:most]]
+    if len(items) > most:
+        words.append(f"{len(items) - most} more")
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
 def some(names: Iterable[str], most: int = 6) -> str:
-    """Names in order, cut short when there are many."""
-    ordered = sorted(names)
-    if len(ordered) > most:
-        return f"{', '.join(ordered[:most])} and {len(ordered) - most} more"
-    return " and ".join(filter(None, (", ".join(ordered[:-1]), *ordered[-1:])))
+    """The same for names that have no order of their own."""
+    return listed(sorted(names), most)

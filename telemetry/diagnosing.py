@@ -17,8 +17,8 @@ from drivers.errors import DeviceError
 from inventory import connections
 from inventory.models import Device
 from inventory.snapshots import snapshot_of
-from lossless.checks.evaluation import listed
 from lossless.headroom import LARGEST_ROCE_PACKET
+from lossless.wording import listed
 from telemetry import diagnostics
 from telemetry.models import Diagnostic
 

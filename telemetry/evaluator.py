@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import Any
 
 from django.db.models import Max, Q
@@ -48,11 +49,16 @@ def request_due() -> None:
             fabrics.reevaluate(fabric.pk)
 
 
+@lru_cache(maxsize=256)
+def _judge_of(fabric_id: int) -> checks.Judge:
+    return checks.Judge()
+
+
 def evaluate(fabric: Fabric, holder: Holder | None = None) -> None:
     began = timezone.now()
     polls = snapshots.fresh_polls(fabric)
     snapshot = snapshots.snapshot_of(fabric, polls.values())
-    report = checks.evaluate(snapshot)
+    report = _judge_of(fabric.pk).evaluate(snapshot)
     outcomes = _outcomes(snapshot, report)
     with audit.action():
         if holder:

@@ -27,7 +27,7 @@ from lossless.checks.survey import Survey
 from lossless.findings import Report
 from lossless.snapshot import Snapshot
 
-__all__ = ["CHECKS", "evaluate"]
+__all__ = ["CHECKS", "Judge", "evaluate"]
 
 
 @contextmanager
@@ -42,9 +42,27 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-@_collector_paused()
+class Judge:
+    """Evaluates one fabric again and again. While only counters move, it does not judge the settings again."""
+
+    def __init__(self) -> None:
+        self._settled: Evaluation | None = None
+
+    @_collector_paused()
+    def evaluate(self, snapshot: Snapshot, *, skip: Collection[str] = ()) -> Report:
+        """`skip` names checks to leave out. Those that use counters are left out when there are none."""
+        settings = snapshot.replace(activity={}, read_at={})
+        settled = self._settled
+        if settled is None or settled.snapshot != settings:
+            settled = self._settled = _check_settings(settings)
+        return _check_counters(settled.with_activity(snapshot.activity)).finish(skip)
+
+
 def evaluate(snapshot: Snapshot, *, skip: Collection[str] = ()) -> Report:
-    """`skip` names checks to leave out. Those that use counters are left out when there are none."""
+    return Judge().evaluate(snapshot, skip=skip)
+
+
+def _check_settings(snapshot: Snapshot) -> Evaluation:
     run = Evaluation(snapshot)
     # The order matters: each check leaves alone what an earlier one has explained.
     cabling.check_readable(run)
@@ -73,12 +91,16 @@ def evaluate(snapshot: Snapshot, *, skip: Collection[str] = ()) -> Report:
     siblings.check_versions(run)
     siblings.check_storage_health(run)
     advisories.check_advisories(run)
-    buffers.check_headroom(run)
     buffers.check_ecn_before_pfc(run)
     buffers.check_rdma_mtu(run)
     buffers.check_deadlock(run)
+    return run
 
-    if snapshot.activity:
+
+def _check_counters(run: Evaluation) -> Evaluation:
+    # Too little headroom is a finding without counters, and a worse one with drops.
+    buffers.check_headroom(run)
+    if run.snapshot.activity:
         traffic.check_polled(run)
         link_errors.check_link_errors(run)
         link_errors.check_flapping(run)
@@ -87,4 +109,4 @@ def evaluate(snapshot: Snapshot, *, skip: Collection[str] = ()) -> Report:
         traffic.check_drops(run)
         traffic.check_congestion_control(run)
         traffic.check_retransmissions(run)
-    return run.finish(skip)
+    return run

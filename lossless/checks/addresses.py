@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 
-from lossless.checks.evaluation import Evaluation, listed
+from lossless.checks.evaluation import Evaluation
 from lossless.checks.survey import Survey
 from lossless.findings import Severity
 from lossless.routes import Routes
 from lossless.subnets import parse_ip
 from lossless.values import PortRef
+from lossless.wording import listed
 
 
 def check_addresses(survey: Survey) -> None:

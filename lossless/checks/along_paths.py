@@ -4,12 +4,13 @@ from collections import defaultdict
 from functools import partial
 from itertools import chain
 
-from lossless.checks.evaluation import Evaluation, listed
+from lossless.checks.evaluation import Evaluation
 from lossless.checks.survey import Survey
 from lossless.findings import Severity
 from lossless.marking import Marking, as_designed, as_sent, lands_on
 from lossless.routes import ROUTER, Entry, Routes
 from lossless.values import PortRef
+from lossless.wording import listed
 
 _SENDING = {"transport", "rdma_priority", "rdma_dscp", "tagged_vlans", "trust", "dscp_map", "pcp_map"}
 _FILING = {"trust", "dscp_map", "pcp_map", "tagged_vlans", "pfc_priorities"}

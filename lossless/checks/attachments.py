@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from lossless.checks.evaluation import Evaluation, listed
+from lossless.checks.evaluation import Evaluation
 from lossless.findings import Severity
 from lossless.goals import WantedAttachment, WantedLogin, wanted_attachments
 from lossless.storage import ANY_INITIATOR, PROTOCOL_LABELS, Login, Storage
 from lossless.values import PortRef
+from lossless.wording import listed
 
 # With these, a finding on the host's or the target's port already says why no login crosses it.
 _BLOCKING = ("address", "transport")

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 
-from lossless.checks.evaluation import Evaluation, listed
+from lossless.checks.evaluation import Evaluation
 from lossless.counters import Counter
 from lossless.findings import Severity
 from lossless.headroom import most_paused_share
 from lossless.values import PortRef
+from lossless.wording import listed
 
 STALLED_SHARE = 0.5
 # Pause frames only bound the time paused, so they count as a stall only while little gets through.

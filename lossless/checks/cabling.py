@@ -5,10 +5,11 @@ from collections import Counter, defaultdict
 from networkx.utils import UnionFind
 
 from lossless.checks.catalogue import CHECKS
-from lossless.checks.evaluation import Evaluation, listed
+from lossless.checks.evaluation import Evaluation
 from lossless.findings import Severity
 from lossless.routes import Node, Routes
 from lossless.values import PortRef
+from lossless.wording import listed
 
 
 def check_readable(run: Evaluation) -> None:

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from lossless.checks.evaluation import SEVERITY_ORDER, listed
+from lossless.checks.evaluation import SEVERITY_ORDER
 from lossless.checks.faults import Fault
 from lossless.checks.port_findings import VLAN_SETTINGS, note_consequences, weighed
 from lossless.checks.survey import Survey, Suspect
 from lossless.findings import Severity
 from lossless.values import PortRef, known
-from lossless.wording import SETTING_LABELS, describe, ranges
+from lossless.wording import SETTING_LABELS, describe, listed, ranges
 
 # What DCBX can hand to a willing port, and what a DCB daemon writes.
 _NEGOTIATED = ("pfc_priorities", "ets_percent")

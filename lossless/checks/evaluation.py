@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from copy import copy
 
 from lossless.checks.catalogue import CHECKS
 from lossless.counters import Counter
 from lossless.findings import Finding, Outcome, Report, Result, Severity
 from lossless.routes import Edge, Routes
-from lossless.snapshot import Snapshot
+from lossless.snapshot import Activity, Snapshot
 from lossless.topology import Topology
 from lossless.values import PortRef
 
@@ -15,15 +16,10 @@ SEVERITY_ORDER = {severity: rank for rank, severity in enumerate(Severity)}
 
 _NAMES = {counter: [counter.on(priority) for priority in range(8)] for counter in Counter}
 _NO_ACTIVITY: tuple[dict[str, float], float] = ({}, 1)
-
-
-def listed(names: Iterable[object], most: int = 4) -> str:
-    """Names for a sentence: "a, b and c", or "a, b, c, d and 9 more"."""
-    items = list(names)
-    words = [str(name) for name in items[:most]]
-    if len(items) > most:
-        words.append(f"{len(items) - most} more")
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+_CONCLUSIONS = (
+    "devices", "misplaced", "broken", "losing", "misfiling", "stalled",
+    "_findings", "_reported", "_passed", "_failed", "_unchecked",
+)  # fmt: skip
 
 
 class Evaluation:
@@ -52,16 +48,25 @@ class Evaluation:
         self.misfiling: set[Routes] = set()
         # Devices caught in a pause storm.
         self.stalled: set[str] = set()
-        self._activity = {
-            ref: (activity.ports[ref.port], activity.seconds)
-            for ref in topology.ports
-            if (activity := snapshot.activity.get(ref.device)) and ref.port in activity.ports
-        }
+        self._activity: dict[PortRef, tuple[dict[str, float], float]] = {}
         self._findings: dict[tuple[str, str, str, str], Finding] = {}
         self._reported: set[tuple[str, PortRef]] = set()
         self._passed: set[tuple[str, str]] = set()
         self._failed: set[tuple[str, str]] = set()
         self._unchecked: dict[tuple[str, str], str] = {}
+
+    def with_activity(self, activity: dict[str, Activity]) -> "Evaluation":
+        """A copy that has counters. What is found in it leaves this one as it is."""
+        run = copy(self)
+        for name in _CONCLUSIONS:
+            setattr(run, name, getattr(self, name).copy())
+        run.snapshot = self.snapshot.replace(activity=activity)
+        run._activity = {
+            ref: (own.ports[ref.port], own.seconds)
+            for ref in self.topology.ports
+            if (own := activity.get(ref.device)) and ref.port in own.ports
+        }
+        return run
 
     def _index(self, routes: Routes) -> None:
         topology = self.topology

@@ -3,13 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from lossless.checks.evaluation import listed
 from lossless.checks.port_findings import note_consequences
 from lossless.checks.survey import Survey
 from lossless.findings import Severity
 from lossless.state import Port, RdmaCluster
 from lossless.values import PortRef, known
-from lossless.wording import describe
+from lossless.wording import describe, listed
 
 _CODE = "cluster_fallback"
 # Global pause comes back by itself where PFC stops.

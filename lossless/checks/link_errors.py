@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 
-from lossless.checks.evaluation import Evaluation, listed
+from lossless.checks.evaluation import Evaluation
 from lossless.counters import Counter
 from lossless.findings import Severity
 from lossless.values import PortRef
+from lossless.wording import listed
 
 # Each a second.
 NOTICEABLE_ERRORS = 0.1

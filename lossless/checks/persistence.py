@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 
-from lossless.checks.evaluation import listed
 from lossless.checks.survey import Survey
 from lossless.compare import Difference, compare, differing
 from lossless.findings import Severity
 from lossless.values import PortRef
-from lossless.wording import SETTING_LABELS, describe
+from lossless.wording import SETTING_LABELS, describe, listed
 
 
 def check_saved(survey: Survey) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import cache
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_interface
 
-from lossless.checks.evaluation import Evaluation, listed
+from lossless.checks.evaluation import Evaluation
 from lossless.findings import Severity
 from lossless.routes import Routes
 from lossless.storage import (
@@ -18,6 +18,7 @@ from lossless.storage import (
     is_nvme,
 )
 from lossless.values import PortRef
+from lossless.wording import listed
 
 
 def check_portals(run: Evaluation) -> None:

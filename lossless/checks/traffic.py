@@ -55,7 +55,8 @@ def check_class_in_use(run: Evaluation) -> None:
 
 def _check_unreadable_sender(run: Evaluation, wire: PortRef, far: PortRef, priority: int) -> None:
     """A target's storage port sends little else, and this is the only sign of its priority."""
-    arrived, bounds = run.rise(wire, Counter.RX_BYTES) or 0, arriving(run.topology, wire, priority)
+    arrived = run.rise(wire, Counter.RX_BYTES) or 0
+    bounds = arriving(run.topology, run.snapshot.activity, wire, priority)
     enough = arrived * STRAY_SHARE
     if bounds is None or arrived < BUSY_BYTES or bounds.least < enough <= bounds.most:
         why = (

@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from lossless.checks import CHECKS, evaluate
-from lossless.checks.evaluation import listed
 from lossless.findings import Outcome, Report
 from lossless.snapshot_file import BadDocument, load_snapshot
+from lossless.wording import listed
 from portal.commands.files import BadInput, printable, read_text
 
 CLEAN, FINDINGS, INCOMPLETE = 0, 1, 3

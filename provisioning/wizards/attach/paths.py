@@ -77,7 +77,7 @@ def of_fabric(fabric: Fabric) -> Iterator[AttachmentStatus]:
                 topology.far_end.get(PortRef(login.target, login.target_port)),
                 priorities[login.network],
             )
-            bounds = arriving(topology, far, priority) if far else None
+            bounds = arriving(topology, topology.snapshot.activity, far, priority) if far else None
             rate = bounds.least if bounds else None
             lasting = own.survives_reboot if own else None
             by_controller[login.controller or login.target].append(
