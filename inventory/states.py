@@ -1,0 +1,35 @@
+"""Loads current states. Each is parsed once in a process, and known again by the digest of its text."""
+
+from weakref import WeakValueDictionary
+
+from django.db.models import QuerySet
+from django.db.models.functions import MD5
+
+from inventory.models import CurrentState, Fabric
+from lossless.state import State
+
+_parsed: WeakValueDictionary[str, State] = WeakValueDictionary()
+# Keeps each fabric's latest states alive for the next caller.
+_latest: dict[int, list[State]] = {}
+
+
+def states_of(fabric: Fabric) -> dict[str, State]:
+    states = by_device_name(CurrentState.objects.filter(device__fabric=fabric))
+    _latest[fabric.pk] = list(states.values())
+    return states
+
+
+def by_device_name(rows: QuerySet[CurrentState]) -> dict[str, State]:
+    """For rows of one fabric, in the order of the names."""
+    digested = rows.annotate(digest=MD5("text")).order_by("device__name")
+    known = {
+        pk: (name, _parsed.get(digest))
+        for pk, name, digest in digested.values_list("pk", "device__name", "digest")
+    }
+    if unseen := [pk for pk, (_, state) in known.items() if state is None]:
+        # The digest is read again with the text, since a read may have been stored in between.
+        for pk, digest, text in (
+            digested.filter(pk__in=unseen).values_list("pk", "digest", "text").iterator(50)
+        ):
+            known[pk] = known[pk][0], _parsed.setdefault(digest, State.model_validate_json(text))
+    return {name: state for name, state in known.values() if state is not None}
