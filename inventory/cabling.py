@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 
 from core import audit, edits
 from core.access import PORTAL, Actor, Right
-from inventory import cable_plan, fabrics, snapshots
+from inventory import cable_plan, fabrics
 from inventory.models import Fabric, Link, PlannedCable, Port
 from lossless.links import links_from_lldp
 from lossless.state import State
@@ -24,7 +24,7 @@ def refresh(fabric: Fabric) -> None:
     port_ids = {(device, name): pk for device, name, pk in ports}
     seen = {
         tuple(sorted((port_ids[link.a], port_ids[link.b])))
-        for link in links_from_lldp(snapshots.states_of(fabric))
+        for link in links_from_lldp(states.states_of(fabric))
     }
     stored = {(a, b): observed for a, b, observed in fabric.links.values_list("a", "b", "observed")}
     for a, b in sorted(seen):

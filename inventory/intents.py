@@ -1,9 +1,13 @@
 """Stores a fabric's intent as revisions, and mirrors the newest in Profile and Network rows."""
 
+import json
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.db.models import TextField
+from django.db.models.functions import Cast
 
 from core import audit
 from core.access import Actor, Right
@@ -18,8 +22,8 @@ UNMANAGED_KINDS = ("management", "infiniband")
 
 
 def current(fabric: Fabric) -> Intent:
-    revision = fabric.revisions.first()
-    return unpack(fabric, revision.document) if revision else Intent()
+    text = fabric.revisions.values_list(Cast("document", TextField()), flat=True).first()
+    return _unpacked(text, tuple(fabric.devices.values_list("pk", "name"))) if text else Intent()
 
 
 def current_number(fabric: Fabric) -> int:
@@ -43,8 +47,12 @@ def pack(fabric: Fabric, intent: Intent) -> dict[str, Any]:
 
 
 def unpack(fabric: Fabric, document: Mapping[str, Any]) -> Intent:
-    names = {str(pk): name for pk, name in fabric.devices.values_list("pk", "name")}
-    return Intent.model_validate(document).with_devices(names)
+    return _unpacked(json.dumps(document), tuple(fabric.devices.values_list("pk", "name")))
+
+
+@lru_cache(maxsize=16)
+def _unpacked(text: str, devices: tuple[tuple[int, str], ...]) -> Intent:
+    return Intent.model_validate_json(text).with_devices({str(pk): name for pk, name in devices})
 
 
 def port_ids(fabric: Fabric) -> dict[PortRef, int]:

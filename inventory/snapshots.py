@@ -6,18 +6,13 @@ from django.utils import timezone
 
 from drivers.registry import DRIVERS
 from inventory import intents
-from inventory.models import CurrentState, Device, Fabric
+from inventory.models import Device, Fabric
+from inventory.states import states_of
 from lossless.snapshot import Link, Snapshot
-from lossless.state import State
 from lossless.values import PortRef
 
 # A state this many read intervals old is no longer trusted.
 STALE_AFTER_INTERVALS = 3
-
-
-def states_of(fabric: Fabric) -> dict[str, State]:
-    rows = CurrentState.objects.filter(device__fabric=fabric).order_by("device__name")
-    return {name: State.model_validate_json(text) for name, text in rows.values_list("device__name", "text")}
 
 
 def links_of(fabric: Fabric) -> tuple[Link, ...]:

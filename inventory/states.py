@@ -22,10 +22,8 @@ def states_of(fabric: Fabric) -> dict[str, State]:
 def by_device_name(rows: QuerySet[CurrentState]) -> dict[str, State]:
     """For rows of one fabric, in the order of the names."""
     digested = rows.annotate(digest=MD5("text")).order_by("device__name")
-    known = {
-        pk: (name, _parsed.get(digest))
-        for pk, name, digest in digested.values_list("pk", "device__name", "digest")
-    }
+    listed = digested.values_list("pk", "device__name", "digest")
+    known = {pk: (name, _parsed.get(digest)) for pk, name, digest in listed}
     if unseen := [pk for pk, (_, state) in known.items() if state is None]:
         # The digest is read again with the text, since a read may have been stored in between.
         for pk, digest, text in (
