@@ -9,6 +9,7 @@ from core import audit, edits
 from core.access import PORTAL, Actor, Right
 from inventory import cable_plan, fabrics
 from inventory.models import Fabric, Link, PlannedCable, Port
+from inventory.states import states_of
 from lossless.links import links_from_lldp
 from lossless.state import State
 
@@ -23,8 +24,7 @@ def refresh(fabric: Fabric) -> None:
     ports = Port.objects.filter(device__fabric=fabric).values_list("device__name", "name", "pk")
     port_ids = {(device, name): pk for device, name, pk in ports}
     seen = {
-        tuple(sorted((port_ids[link.a], port_ids[link.b])))
-        for link in links_from_lldp(states.states_of(fabric))
+        tuple(sorted((port_ids[link.a], port_ids[link.b]))) for link in links_from_lldp(states_of(fabric))
     }
     stored = {(a, b): observed for a, b, observed in fabric.links.values_list("a", "b", "observed")}
     for a, b in sorted(seen):
