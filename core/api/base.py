@@ -1,12 +1,21 @@
 """What every API view and serializer builds on."""
 
-from typing import Any, ClassVar
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from typing import Any, ClassVar, TypeGuard
 
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import mixins, serializers, viewsets
+from rest_framework.request import Request
+from rest_framework.response import Response
 
 from core.access import Actor
+from core.api import reading, versions
+
+
+def is_id(value: object) -> TypeGuard[int]:
+    return type(value) is int and 0 <= value < 2**63
 
 
 class ActorViewSet(viewsets.GenericViewSet[Any]):
@@ -45,6 +54,34 @@ class WriteViewSet(mixins.CreateModelMixin, mixins.UpdateModelMixin, mixins.Dest
     # Called as save_action(actor, instance, values) and delete_action(actor, instance).
     save_action: ClassVar[Any]
     delete_action: ClassVar[Any]
+    actions_with_if_match: tuple[str, ...] = ("update", "partial_update", "destroy")
+
+    def update(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        with self._unless_modified():
+            return super().update(request, *args, **kwargs)
+
+    def destroy(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        with self._unless_modified():
+            return super().destroy(request, *args, **kwargs)
+
+    def finalize_response(self, request: Request, response: Response, *args: Any, **kwargs: Any) -> Response:
+        shows_row = getattr(self, "action", None) in ("create", "retrieve", "update", "partial_update")
+        if shows_row and response.status_code < 300 and isinstance(getattr(response, "data", None), dict):
+            versions.tagged(response, self._tag(response.data))
+        return super().finalize_response(request, response, *args, **kwargs)
+
+    def tag_of(self, row: Any) -> str:
+        return self._tag(self.get_serializer(row).data)
+
+    def _tag(self, shown: dict[str, Any]) -> str:
+        """Of what a client can edit, so that a read of the device in between is no conflict."""
+        shape: Any = self.get_serializer_class()
+        fields = reading.fields_of(shape)
+        return versions.tag_of({name: shown.get(name) for name in fields if not fields[name].read_only})
+
+    def _unless_modified(self) -> AbstractContextManager[None]:
+        given = self.request.headers.get("If-Match")
+        return versions.unless_modified(given, lambda: self.tag_of(self.get_object()))
 
     def perform_create(self, serializer: serializers.BaseSerializer[Any]) -> None:
         self._save(serializer, self.get_queryset().model())
@@ -65,6 +102,14 @@ class VisibleRelation(serializers.PrimaryKeyRelatedField[Any]):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(pk_field=serializers.IntegerField(), **options)
+        self._preloaded: dict[int, Any] = {}
+
+    def preload(self, ids: Iterable[object]) -> None:
+        """Fetch in one query the rows that many objects are about to name."""
+        self._preloaded = self.get_queryset().in_bulk({each for each in ids if is_id(each)})
+
+    def to_internal_value(self, data: Any) -> Any:
+        return (is_id(data) and self._preloaded.get(data)) or super().to_internal_value(data)
 
     def get_queryset(self) -> QuerySet[Any]:
         rows = super().get_queryset()
@@ -79,6 +124,10 @@ class RowSerializer(serializers.ModelSerializer[Any]):
 
     def get_unique_together_validators(self) -> list[Any]:
         return []
+
+    def to_representation(self, instance: Any) -> dict[str, Any]:
+        read = reading.reader_of(type(self))
+        return read(instance) if read else super().to_representation(instance)
 
 
 def document_field(shape: Any, **options: Any) -> serializers.JSONField:

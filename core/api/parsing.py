@@ -10,9 +10,12 @@ from rest_framework.parsers import JSONParser
 class BoundedJSONParser(JSONParser):
     """Refuses bodies that are too large, nested too deeply, or not an object."""
 
+    expected: type = dict
+    otherwise = "The body must be a JSON object. A list of them goes to bulk/."
+
     def parse(
         self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
-    ) -> dict[str, Any]:
+    ) -> Any:
         limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
         body = stream.read(limit + 1)
         if len(body) > limit:
@@ -21,6 +24,11 @@ class BoundedJSONParser(JSONParser):
             document = from_json(body, allow_inf_nan=False)
         except ValueError as error:
             raise ParseError(f"The body is not valid JSON: {error}.") from None
-        if not isinstance(document, dict):
-            raise ParseError("The body must be a JSON object.")
+        if not isinstance(document, self.expected):
+            raise ParseError(self.otherwise)
         return document
+
+
+class JSONListParser(BoundedJSONParser):
+    expected = list
+    otherwise = "The body must be a JSON list."

@@ -11,7 +11,9 @@ from rest_framework.response import Response
 from rest_framework.serializers import BaseSerializer
 
 from core import accounts
+from core.api import versions
 from core.api.base import ReadViewSet, WriteViewSet
+from core.api.bulk import BulkMixin
 from core.api.serializers import JobSerializer
 from core.models import Grant, Job
 from inventory import cabling, captures, credentials, designs, devices, discovery, fabrics, filters, intents
@@ -27,7 +29,7 @@ def _accepted(job: Job | list[Job]) -> Response:
     return Response(JobSerializer(job, many=isinstance(job, list)).data, status=status.HTTP_202_ACCEPTED)
 
 
-class FabricViewSet(WriteViewSet):
+class FabricViewSet(BulkMixin, WriteViewSet):
     queryset = Fabric.objects.all()
     serializer_class = serializers.FabricSerializer
     filterset_class = filters.FabricFilter
@@ -44,16 +46,21 @@ class FabricViewSet(WriteViewSet):
     @action(detail=True)
     def intent(self, request: Request, pk: str) -> Response:
         """The current intent, in the form that a change proposes the next one."""
-        return Response(intents.current(self.get_object()).model_dump(mode="json"))
+        shown = intents.current(self.get_object()).model_dump(mode="json")
+        return versions.tagged(Response(shown), versions.tag_of(shown))
 
-    @extend_schema(request=Intent, responses=Intent)
+    @extend_schema(request=Intent, parameters=[versions.IF_MATCH], responses=Intent)
     @intent.mapping.put
     def replace_intent(self, request: Request, pk: str) -> Response:
         """Make an intent current without touching any device."""
-        return Response(intents.replace(self.actor, self.get_object(), request.data).model_dump(mode="json"))
+        with versions.unless_modified(
+            request.headers.get("If-Match"), lambda: self.intent(request, pk)["ETag"]
+        ):
+            intents.replace(self.actor, self.get_object(), request.data)
+            return self.intent(request, pk)
 
 
-class CredentialViewSet(WriteViewSet):
+class CredentialViewSet(BulkMixin, WriteViewSet):
     queryset = Credential.objects.defer("secrets")
     serializer_class = serializers.CredentialSerializer
     filterset_class = filters.NamedFilter
@@ -61,7 +68,7 @@ class CredentialViewSet(WriteViewSet):
     delete_action = credentials.delete
 
 
-class DeviceViewSet(WriteViewSet):
+class DeviceViewSet(BulkMixin, WriteViewSet):
     queryset = Device.objects.prefetch_related("endpoints")
     serializer_class = serializers.DeviceSerializer
     filterset_class = filters.DeviceFilter
@@ -145,6 +152,9 @@ class StateRecordViewSet(ReadViewSet):
     filterset_class = filters.StateRecordFilter
 
 
+_PART_ORDER = {"id": "id", "name": "name", "device": "device_id", "device_name": "device__name"}
+
+
 def _rows_are(shape: Any) -> Any:
     return extend_schema_view(list=extend_schema(responses=shape), retrieve=extend_schema(responses=shape))
 
@@ -154,6 +164,7 @@ class AdapterViewSet(ReadViewSet):
     queryset = Adapter.objects.select_related("device")
     serializer_class = serializers.PartSerializer
     filterset_class = filters.PartFilter
+    ordering_fields = _PART_ORDER
 
 
 @_rows_are(serializers.PortRow)
@@ -161,6 +172,7 @@ class PortViewSet(ReadViewSet):
     queryset = Port.objects.select_related("device")
     serializer_class = serializers.PartSerializer
     filterset_class = filters.PortFilter
+    ordering_fields = _PART_ORDER | {"kind": "kind", "mac": "mac"}
 
 
 class LinkViewSet(mixins.CreateModelMixin, mixins.DestroyModelMixin, ReadViewSet):
@@ -175,7 +187,7 @@ class LinkViewSet(mixins.CreateModelMixin, mixins.DestroyModelMixin, ReadViewSet
         cabling.delete(self.actor, instance)
 
 
-class ProfileViewSet(WriteViewSet):
+class ProfileViewSet(BulkMixin, WriteViewSet):
     queryset = Profile.objects.all()
     serializer_class = serializers.ProfileSerializer
     filterset_class = filters.NamedFilter
@@ -189,7 +201,7 @@ class ProfileViewSet(WriteViewSet):
         return Response({key: preset.model_dump(mode="json") for key, preset in PRESETS.items()})
 
 
-class NetworkViewSet(WriteViewSet):
+class NetworkViewSet(BulkMixin, WriteViewSet):
     queryset = Network.objects.prefetch_related(Prefetch("ports", Port.objects.only("id")))
     serializer_class = serializers.NetworkSerializer
     filterset_class = filters.NamedFilter

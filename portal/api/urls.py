@@ -1,4 +1,4 @@
-from django.urls import path
+from django.urls import path, re_path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 from rest_framework.routers import DefaultRouter
 
@@ -6,6 +6,7 @@ from core.api.routes import router as core_routes
 from inventory.api.routes import router as inventory_routes
 from inventory.sheets.routes import router as sheet_routes
 from inventory.upkeep.routes import router as upkeep_routes
+from portal.api.views import NoSuchPath
 from portal.status.routes import router as status_routes
 from provisioning.api.routes import router as provisioning_routes
 from telemetry.alerts.routes import router as alert_routes
@@ -31,4 +32,6 @@ urlpatterns = [
     path("schema/", SpectacularAPIView.as_view(), name="schema"),
     path("docs/", SpectacularSwaggerSplitView.as_view(url_name="api:schema"), name="docs"),
     *api.urls,
+    # Without its last slash, a path is still redirected.
+    re_path(r"/$", NoSuchPath.as_view()),
 ]

@@ -56,7 +56,7 @@ def test_an_impossible_profile_is_refused_on_the_field_at_fault(edits, field):
 def test_the_api_names_the_path_of_an_impossible_value(fabric, api):
     ecn = {"min_kilobytes": 2000, "max_kilobytes": 1500}
     reply = api.post("/api/v1/profiles/", {"fabric": fabric.pk, "preset": "nvme_rdma", "ecn": ecn})
-    assert (reply.status_code, reply.json()) == (
+    assert (reply.status_code, reply.json()["fields"]) == (
         400,
         {"ecn.min_kilobytes": ["The minimum threshold is above the maximum."]},
     )
@@ -99,7 +99,7 @@ def test_a_port_cannot_follow_two_profiles_or_join_from_another_fabric(estate, a
     for device in (estate.devices["h2"], other.devices["h2"]):
         body = {"fabric": estate.fabric.pk, "name": "B", "profile": tcp}
         reply = api.post("/api/v1/networks/", body | {"ports": [port_of(device, "ens1f0np0").pk]})
-        assert (reply.status_code, list(reply.json())) == (400, ["ports"])
+        assert (reply.status_code, list(reply.json()["fields"])) == (400, ["ports"])
 
 
 def test_a_removed_device_leaves_its_networks(estate, browser):

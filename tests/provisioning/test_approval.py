@@ -168,7 +168,7 @@ def test_bad_proposals_name_their_field_and_leave_nothing(site):
     ninety["classes"][1]["percent"] = 30
     for body, field in [*BAD_PROPOSALS, ({"intent": site.intent(**ninety)}, "intent.profiles.0.classes")]:
         reply = site.operator.post("/api/v1/changes/", {"fabric": site.fabric.pk} | body)
-        assert (reply.status_code, field in reply.json()) == (400, True), (body, reply.json())
+        assert (reply.status_code, field in reply.json()["fields"]) == (400, True), (body, reply.json())
     assert Change.objects.count() == before
 
 

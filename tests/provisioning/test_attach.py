@@ -171,7 +171,7 @@ def test_bad_answers_are_refused_on_their_field_before_any_write(array_site):
     for path, value, field, words in BAD_ANSWERS:
         reply = site.ask(altered(site.answers(), path, value))
         assert reply.status_code == 400, path
-        assert words in " ".join(reply.json().get(field or path, ())), (path, reply.json())
+        assert words in " ".join(reply.json()["fields"].get(field or path, ())), (path, reply.json())
     assert site.approver.post("/api/v1/wizards/attach/", site.answers()).status_code == 403
     outsider = support.api_for(support.person("outsider"))
     assert outsider.get("/api/v1/attachments/", {"fabric": site.fabric.pk}).status_code in (400, 403)
@@ -179,7 +179,7 @@ def test_bad_answers_are_refused_on_their_field_before_any_write(array_site):
     first, clone = (site.devices[name].current for name in ("h1", "h2"))
     clone.text = clone.state.replace(storage=first.state.storage).model_dump_json()
     clone.save()
-    assert "h1 and h2 have the same NQN" in site.ask(site.answers()).json()["host"][0]
+    assert "h1 and h2 have the same NQN" in site.ask(site.answers()).json()["fields"]["host"][0]
     assert (Change.objects.count(), site.writes()) == (0, [])
 
 
@@ -193,7 +193,7 @@ def test_the_pages_offer_only_what_both_ends_support_and_ask_nothing_of_pfc_for_
         "iser": ["pfc_pcp", "global_pause"],
         "iscsi": ["tcp"],
     }
-    assert "before QBSP 2.3.1" in site.ask(site.answers(confirmed=VOUCHED)).json()["protocol"][0]
+    assert "before QBSP 2.3.1" in site.ask(site.answers(confirmed=VOUCHED)).json()["fields"]["protocol"][0]
 
     browser, start = (
         support.browser_for(site.people["operator"]),

@@ -44,7 +44,7 @@ def test_every_expected_path_is_live_and_outlives_a_reboot(
     for path, ports in zip(answers["paths"], TARGET_PORTS[target], strict=True):
         path["target"] = [end | {"port": port} for end, port in zip(path["target"], ports, strict=False)]
     if profile == "pfc_pcp":
-        assert "802.1p alone" in site.ask(answers | {"profile": "pfc_dscp"}).json()["profile"][0]
+        assert "802.1p alone" in site.ask(answers | {"profile": "pfc_dscp"}).json()["fields"]["profile"][0]
     change = site.do(site.accept(site.propose(answers)), "apply")
     if target == "nvmet":
         assert (change["status"], "allowed_hosts" in change["message"]) == ("waiting", True)

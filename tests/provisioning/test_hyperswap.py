@@ -167,11 +167,11 @@ def test_bad_answers_are_refused_with_their_field(estate):
     ):
         reply = estate.ask(**changed)
         assert reply.status_code == 400, changed
-        assert words in reply.json()[field][0]
+        assert words in reply.json()["fields"][field][0]
     estate.system.system.release = estate.system.release = (9, 1, 0, 0)
     estate.site.operator.post(f"/api/v1/devices/{devices['flash-1'].pk}/discover/")
     support.run_jobs()
-    assert "HyperSwap ends with release 8.7.0" in estate.ask().json()["system"][0]
+    assert "HyperSwap ends with release 8.7.0" in estate.ask().json()["fields"]["system"][0]
     assert (estate.site.fabric.changes.count(), estate.site.writes()) == (0, [])
 
     viewer = support.person("viewer", "viewer", estate.site.fabric)

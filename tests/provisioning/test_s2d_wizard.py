@@ -32,7 +32,7 @@ FREE = ["192.0.2.15", "198.51.100.15/24"]
 def answer(site, **answers):
     reply = site.operator.post("/api/v1/wizards/s2d/", {"fabric": site.fabric.pk, **answers})
     support.run_jobs()
-    return site.get(reply.json()) if reply.status_code == 201 else reply.json()
+    return site.get(reply.json()) if reply.status_code == 201 else reply.json()["fields"]
 
 
 def add_fifth(site, addresses=FREE):

@@ -128,7 +128,7 @@ def test_a_fabric_without_redundancy_needs_its_outage_acknowledged(lab, site_of)
     [risk] = change["preview"]["acknowledgements"]
     assert (risk["code"], risk["text"][:9]) == ("outage", "h1 and h2")
     refused = site.post(change, "apply")
-    assert (refused.status_code, list(refused.json()), site.writes()) == (400, ["acknowledge"], [])
+    assert (refused.status_code, list(refused.json()["fields"]), site.writes()) == (400, ["acknowledge"], [])
     assert site.do(change, "apply", acknowledge=["outage"])["status"] == "applied"
     assert {outage.host for outage in lab.outages} == {"h1", "h2"}
 

@@ -59,7 +59,7 @@ def test_an_acceptance_needs_a_reason_a_near_expiry_and_an_unresolved_finding(ap
     times = ["2020-01-01T00:00Z", "2029-01-01T00:00Z", "9999-12-31T23:59:59-12:00", "soon", 5]
     for field, value in [*(("reason", each) for each in reasons), *(("until", each) for each in times)]:
         reply = api.post(url, UNTIL | {field: value})
-        assert (reply.status_code, list(reply.json())) == (400, [field])
+        assert (reply.status_code, list(reply.json()["fields"])) == (400, [field])
     rig.design.set("sw-a e1", pfc_priorities=(3,))
     rig.read()
     assert api.post(url, UNTIL).status_code == 409
@@ -133,7 +133,7 @@ def test_a_bad_series_request_names_its_field(api, rig):
         "type=xml",
     ):
         reply = api.get(f"/api/v1/ports/{rig.port('h1 p1').pk}/series/?{query}")
-        assert (reply.status_code, list(reply.json())) == (400, [query.split("=")[0]])
+        assert (reply.status_code, list(reply.json()["fields"])) == (400, [query.split("=")[0]])
 
 
 def test_ports_are_ranked_by_a_rate_and_old_rates_say_so(api, rig):
@@ -164,7 +164,7 @@ def test_a_path_names_the_hop_that_differs(api, rig, finding):
         ("h2", "p1", []),
     ]
     for wrong in (rig.device("h1").pk, finding.device_id, "x", ""):
-        assert list(api.get(f"/api/v1/{path}{wrong}").json()) == ["destination"]
+        assert list(api.get(f"/api/v1/{path}{wrong}").json()["fields"]) == ["destination"]
 
 
 def test_the_snapshot_holds_counters_and_no_login(live):

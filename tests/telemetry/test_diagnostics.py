@@ -126,7 +126,7 @@ def test_tests_that_are_unsafe_or_impossible_are_refused(bench, clock, lab):
         ("network", {"kind": "ping", "source": bench.device("h1").pk}),
     ):
         reply = bench.api.post(URL, body)
-        assert (reply.status_code, list(reply.json())) == (400, [field])
+        assert (reply.status_code, list(reply.json()["fields"])) == (400, [field])
 
     Fabric.objects.update(active_change=1)
     assert bench.api.post(URL, bench.body("latency")).status_code == 409
