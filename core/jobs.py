@@ -35,6 +35,7 @@ class Kind:
     handle: Handler
     queue: str
     on_interrupted: Callable[[Job], None] | None
+    anywhere: bool = False
 
 
 _kinds: dict[str, Kind] = {}
@@ -42,15 +43,20 @@ _running: set[Holder] = set()
 
 
 def handler(
-    kind: str, *, queue: str = DEFAULT_QUEUE, on_interrupted: Callable[[Job], None] | None = None
+    kind: str,
+    *,
+    queue: str = DEFAULT_QUEUE,
+    on_interrupted: Callable[[Job], None] | None = None,
+    anywhere: bool = False,
 ) -> Callable[[Handler], Handler]:
     """Register what runs jobs of a kind. What it returns becomes the job's result.
 
     `on_interrupted` runs, inside an action, when the worker vanished or the handler raised anything.
+    A job runs on a worker of its fabric's group, unless it talks to no device and so may run `anywhere`.
     """
 
     def register(handle: Handler) -> Handler:
-        _kinds[kind] = Kind(handle, queue, on_interrupted)
+        _kinds[kind] = Kind(handle, queue, on_interrupted, anywhere)
         return handle
 
     return register

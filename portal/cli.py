@@ -12,6 +12,9 @@ STANDALONE = {
     "demo": "Run the portal with a lab of simulated devices.",
     "inspect": "Show the settings in a saved switch configuration.",
     "diagnose": "Judge a fabric snapshot, offline.",
+    "export": "Write a fabric as a file, through the API.",
+    "plan": "Show how a fabric differs from its file, through the API.",
+    "apply": "Make a fabric match its file, through the API.",
 }
 # These use the database, so Django has to be set up before they load.
 IN_INSTALLATION = {

@@ -18,6 +18,10 @@ def default_data_dir() -> Path:
     return Path(os.environ.get("DROPLESS_DATA_DIR") or click.get_app_dir("dropless"))
 
 
+def keys_file(data_dir: Path) -> Path:
+    return Path(os.environ.get("DROPLESS_KEYS_FILE") or data_dir / KEYS_FILE)
+
+
 data_dir_option = click.option(
     "--data-dir",
     type=click.Path(file_okay=False, path_type=Path),

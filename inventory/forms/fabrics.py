@@ -4,6 +4,7 @@ from django import forms
 
 from core.forms.base import fields_of
 from core.models import Role, User
+from core.processes import DEFAULT_GROUP
 from inventory.models import Fabric
 
 SETTING_LABELS = {
@@ -12,6 +13,7 @@ SETTING_LABELS = {
     "soak_seconds": "Soak time (seconds)",
     "read_interval_seconds": "Read settings every (seconds)",
     "poll_interval_seconds": "Poll counters every (seconds)",
+    "worker_group": "Worker group",
 }
 ROLES = [
     (Role.VIEWER, "Viewer: sees everything, changes nothing"),
@@ -34,6 +36,11 @@ class FabricForm(forms.Form):
             widgets={"description": forms.Textarea({"rows": 2})},
         )
         self.initial = forms.model_to_dict(row, list(self.fields))
+        if with_settings:
+            self.fields["worker_group"].required = False
+
+    def clean_worker_group(self) -> str:
+        return self.cleaned_data["worker_group"] or DEFAULT_GROUP
 
 
 class GrantForm(forms.Form):

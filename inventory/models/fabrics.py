@@ -1,8 +1,10 @@
 """Devices that are managed together."""
 
+from django.core.validators import RegexValidator
 from django.db import models
 from django.urls import reverse
 
+from core.processes import DEFAULT_GROUP, GROUP_NAME
 from inventory.validators import between, one_line
 
 
@@ -27,6 +29,12 @@ class Fabric(models.Model):
     )
     poll_interval_seconds = models.PositiveIntegerField(
         default=30, validators=between(2, 3600), help_text="How often counters are read."
+    )
+    worker_group = models.CharField(
+        max_length=40,
+        default=DEFAULT_GROUP,
+        validators=[RegexValidator(GROUP_NAME, "Use lower-case letters, digits and hyphens.")],
+        help_text="Only workers of this group talk to the fabric's devices.",
     )
     # Two changes could each take one side down, so a fabric runs one at a time.
     active_change = models.BigIntegerField(null=True, editable=False)

@@ -1,12 +1,12 @@
 """The data folder and its keys."""
 
-import json
 from pathlib import Path
 
 import django_stubs_ext
 import environ
 
-from portal.installation import KEYS_FILE, default_data_dir
+from core import key_file
+from portal.installation import default_data_dir, keys_file
 
 # Lets annotations such as QuerySet[Device] be written on Django's classes.
 django_stubs_ext.monkeypatch()
@@ -15,8 +15,9 @@ env = environ.Env()
 ROOT = Path(__file__).resolve().parents[2]
 DATA_DIR = default_data_dir()
 
-_keys = json.loads((DATA_DIR / KEYS_FILE).read_text())
-SECRET_KEY = _keys["session"]
-AUDIT_KEY: str = _keys["audit"]
-ENCRYPTION_KEYS: list[str] = _keys["encryption"]
+KEYS_FILE = keys_file(DATA_DIR)
+_sets = key_file.read(KEYS_FILE)
+# Until `core.keys` has asked the database which set is in use.
+SECRET_KEY, *SECRET_KEY_FALLBACKS = (each.session for each in _sets if not each.retired)
+AUDIT_KEY = _sets[0].audit
 AUDIT_HEAD_FILE = DATA_DIR / "audit-head"

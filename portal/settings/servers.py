@@ -23,6 +23,7 @@ DATABASES["default"]["CONN_MAX_AGE"] = 600
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 LEASE_SECONDS: float = env.float("DROPLESS_LEASE_SECONDS", default=20)
+WORKER_GROUPS: list[str] = env.list("DROPLESS_WORKER_GROUPS", default=["default"])
 
 CELERY_BROKER_URL = env.str("REDIS_URL", default="") or f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}"
 CELERY_TASK_IGNORE_RESULT = True
