@@ -16,6 +16,7 @@ from django.db.models import Model
 from django.utils import timezone
 from filelock import FileLock
 
+from core import keys
 from core.access import Actor
 from core.models import AuditHead, AuditRecord
 from core.text import storable
@@ -81,7 +82,7 @@ def record_many(actor: Actor, events: Iterable[Event]) -> None:
             AuditRecord.objects.bulk_create(entries)
         if entries:
             AuditHead.objects.update(last_id=last_id, mac=mac)
-            transaction.on_commit(partial(_note_head, entries[-1]), robust=True)
+            transaction.on_commit(partial(note_head, entries[-1]), robust=True)
 
 
 def _entry(actor: Actor, event: Event, at: datetime) -> AuditRecord:
@@ -121,7 +122,7 @@ def _as_stored(values: Mapping[str, Any] | None) -> Any:
 def signature(entry: AuditRecord) -> str:
     signed = [entry.at.astimezone(UTC).isoformat(), *(getattr(entry, name) for name in _SIGNED_FIELDS)]
     return hmac.new(
-        settings.AUDIT_KEY.encode(), json.dumps(signed, sort_keys=True).encode(), "sha256"
+        keys.audit_key(entry.id).encode(), json.dumps(signed, sort_keys=True).encode(), "sha256"
     ).hexdigest()
 
 
@@ -133,7 +134,7 @@ def noted_head() -> tuple[int, str]:
     return int(last_id), mac
 
 
-def _note_head(entry: AuditRecord) -> None:
+def note_head(entry: AuditRecord) -> None:
     path = settings.AUDIT_HEAD_FILE
     with FileLock(path.with_suffix(".lock")):
         last_id, mac = noted_head()

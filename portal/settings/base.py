@@ -19,5 +19,4 @@ KEYS_FILE = keys_file(DATA_DIR)
 _sets = key_file.read(KEYS_FILE)
 # Until `core.keys` has asked the database which set is in use.
 SECRET_KEY, *SECRET_KEY_FALLBACKS = (each.session for each in _sets if not each.retired)
-AUDIT_KEY = _sets[0].audit
 AUDIT_HEAD_FILE = DATA_DIR / "audit-head"
