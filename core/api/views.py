@@ -70,7 +70,9 @@ class AuditViewSet(ReadViewSet):
     def export(self, request: Request) -> StreamingHttpResponse:
         """Every record that the filters match, oldest first."""
         kind = self.validated(ExportSerializer, request.query_params)["type"]
-        return audit_export.export(self.filter_queryset(self.get_queryset()), kind)
+        return audit_export.export(
+            self.actor, self.filter_queryset(self.get_queryset()), kind, request.query_params.urlencode()
+        )
 
     @extend_schema(request=None, responses=VerdictSerializer)
     @action(detail=False, methods=["post"])

@@ -79,7 +79,7 @@ class Export(Page):
         chosen = AuditFilter(request.GET, self.get_queryset())
         if not chosen.is_valid():
             raise BadRequest
-        return audit_export.export(chosen.qs, kind)
+        return audit_export.export(self.actor, chosen.qs, kind, self.request.GET.urlencode())
 
 
 class Verify(ActionPage):
