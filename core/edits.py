@@ -66,15 +66,15 @@ class Edit:
 
     instance: Any
     verb: Literal["created", "updated", "deleted"]
-    # Only the fields that differ.
+    # What differs, for the audit log.
     before: dict[str, Any]
     after: dict[str, Any]
-    # Fields that are saved too, but mean nothing to a reader of the audit log.
-    also: tuple[str, ...] = ()
+    # The columns that an update writes.
+    fields: tuple[str, ...] = ()
 
     @property
     def alters(self) -> bool:
-        return self.verb != "updated" or bool(self.after or self.also)
+        return self.verb != "updated" or bool(self.fields)
 
 
 def stage(instance: Model, values: Mapping[str, Any]) -> Edit:
@@ -82,6 +82,8 @@ def stage(instance: Model, values: Mapping[str, Any]) -> Edit:
     creating = instance._state.adding
     before, after, errors = {}, {}, {}
     for name, value in values.items():
+        if not creating and value == getattr(instance, name):
+            continue
         field: Any = instance._meta.get_field(name)
         try:
             after[name] = value if field.is_relation else cleaned(field, value)
@@ -96,7 +98,7 @@ def stage(instance: Model, values: Mapping[str, Any]) -> Edit:
         raise ValidationError(errors)
     for name, value in after.items():
         setattr(instance, name, value)
-    return Edit(instance, "created" if creating else "updated", before, after)
+    return Edit(instance, "created" if creating else "updated", before, after, tuple(after))
 
 
 def cleaned(field: Any, value: Any) -> Any:
@@ -150,7 +152,7 @@ def _write(model: type[Model], edits: list[Edit]) -> None:
     updated: dict[tuple[str, ...], list[Model]] = defaultdict(list)
     for edit in edits:
         if edit.verb == "updated":
-            updated[(*edit.after, *edit.also)].append(edit.instance)
+            updated[edit.fields].append(edit.instance)
     for fields, instances in updated.items():
         # Several times faster than bulk_update, which builds a CASE for every value.
         rows.bulk_create(

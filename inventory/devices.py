@@ -1,6 +1,6 @@
 """Actions on devices and the endpoints by which they are reached."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.core.exceptions import PermissionDenied, ValidationError
@@ -8,86 +8,59 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from core import audit, edits, jobs
 from core.access import Actor, Right
 from core.errors import Conflict
-from core.models import Job
-from inventory import fabrics, intents
+from core.models import AuditRecord, Job
+from inventory import batches, device_edits, fabrics, intents
 from inventory.models import Device, Endpoint, Fabric
-
-ENDPOINT_FIELDS = ("address", "port", "protocol", "credential", "legacy_algorithms")
 
 
 def save(actor: Actor, device: Device, values: Mapping[str, Any]) -> Device:
     """`values` may hold the endpoint's fields too. A device with no address is fed by uploads."""
-    values = dict(values)
-    fabric = fabrics.owner(actor, device, values)
-    reach = {name: values.pop(name) for name in ENDPOINT_FIELDS if name in values}
-    with audit.action():
-        if device.pk:
-            fabrics.require_idle(fabric.pk)
-            if device.read_at and values.get("platform", device.platform) != device.platform:
-                raise ValidationError({"platform": "A device that has been read keeps its platform."})
-        if fabric.devices.filter(name=values.get("name")).exclude(pk=device.pk).exists():
-            raise ValidationError({"name": "The fabric already has a device of this name."})
-        edits.save(actor, device, values)
-        _save_endpoint(actor, device, reach)
-        fabrics.reevaluate(fabric.pk)
+    with batches.single_row():
+        save_many(actor, [(device, values)])
+    device.refresh_from_db()
     return device
+
+
+def save_many(actor: Actor, rows: Sequence[tuple[Device, Mapping[str, Any]]]) -> list[Device]:
+    """Create or update all of these devices or none. Errors are keyed by position and field, as in `3.name`.
+
+    Beside what `save` takes, values may hold `add_tags`, `remove_tags`, and `controllers`: the
+    endpoint's fields of each further controller, by its number.
+    """
+
+    def fresh(fabric: Fabric, some: list[batches.Row[Device]]) -> batches.Checked:
+        return device_edits.check(fabric, batches.reloaded(Device.objects.all(), some))
+
+    return batches.save(actor, rows, lambda device, values: fabrics.owner(actor, device, dict(values)), fresh)
 
 
 def save_endpoint(actor: Actor, device: Device, controller: int, values: Mapping[str, Any]) -> None:
     """Give one controller its address and credential. An empty address removes its endpoint."""
     actor.require(Right.OPERATE, device.fabric_id)
     with audit.action():
-        fabrics.require_idle(device.fabric_id)
         device.refresh_from_db()
-        if not 1 <= controller <= controllers_of(device):
+        if not 1 <= controller <= device.controllers:
             raise Conflict(f"{device} has no controller {controller} with an address of its own.")
         if controller > 1 and not device.endpoint:
             raise Conflict("Give the first controller an address first.")
-        _save_endpoint(actor, device, dict(values), controller)
-        fabrics.reevaluate(device.fabric_id)
+        with batches.single_row():
+            save_many(actor, [(device, {"controllers": {controller: values}} if controller > 1 else values)])
+        device.refresh_from_db()
 
 
 def controllers_of(device: Device) -> int:
-    return device.driver.controllers if device.platform else 1
+    return device.controllers
 
 
-def _save_endpoint(actor: Actor, device: Device, given: dict[str, Any], controller: int = 1) -> None:
-    endpoint = device.endpoints.filter(controller=controller).first() or Endpoint(
-        device=device, controller=controller
-    )
-    if device.endpoints.filter(controller__gt=controllers_of(device)).exists():
-        raise ValidationError({"platform": "Remove the addresses of its other controllers first."})
-    values = {name: getattr(endpoint, name) for name in ENDPOINT_FIELDS if endpoint.pk} | given
-    if not values.get("address"):
-        if values.get("credential") and not endpoint.pk:
-            raise ValidationError({"address": "Enter the address at which to use the credential."})
-        if not device.platform:
-            raise ValidationError({"platform": "Without an address, the platform cannot be detected."})
-        if device.endpoints.filter(controller__gt=controller).exists():
-            raise ValidationError({"address": "Remove the addresses of its other controllers first."})
-        if endpoint.pk:
-            edits.delete(actor, endpoint, *ENDPOINT_FIELDS)
-        return
-    protocols = device.driver.protocols if device.platform else Endpoint.Protocol.values
-    values["protocol"] = values.get("protocol") or protocols[0]
-    if values["protocol"] not in protocols:
-        raise ValidationError({"protocol": f"{device.driver.label} is reached by {' or '.join(protocols)}."})
-    values["port"] = values.get("port") or Endpoint.DEFAULT_PORTS[values["protocol"]]
-    credential = values.get("credential")
-    if credential is None or credential.fabric_id != device.fabric_id:
-        raise ValidationError({"credential": "Choose one of this fabric's credentials."})
-    twins = Endpoint.objects.filter(
-        device__fabric_id=device.fabric_id, address__iexact=values["address"], port=values["port"]
-    )
-    if twin := twins.exclude(pk=endpoint.pk).first():
-        raise ValidationError({"address": f"{twin.device} already has this address."})
-    altered = {name for name, value in values.items() if endpoint.pk and value != getattr(endpoint, name)}
-    edits.save(actor, endpoint, values)
-    if altered & {"address", "port", "protocol"}:
-        endpoint.pin = endpoint.presented = ""
-    if altered:
-        endpoint.login_rejected = False
-        endpoint.save(update_fields=["pin", "presented", "login_rejected"])
+def edit_together(actor: Actor, chosen: Sequence[Device], values: Mapping[str, Any]) -> int:
+    """Give every device the same values, or none of them. Returns how many that altered."""
+    with audit.action() as head:
+        try:
+            save_many(actor, [(device, values) for device in chosen])
+        except ValidationError as error:
+            raise ValidationError(batches.by_field(error, chosen)) from None
+        recorded = AuditRecord.objects.filter(id__gt=head.last_id)
+        return recorded.values("device_id").order_by().distinct().count()
 
 
 def delete(actor: Actor, device: Device) -> None:
@@ -169,6 +142,8 @@ def discover_fabric(actor: Actor, fabric: Fabric) -> list[Job]:
 
 def _endpoint_of(device: Device) -> Endpoint:
     endpoint = device.endpoints.select_related("credential").first()
+    if not device.managed:
+        raise Conflict(f"{device} is unmanaged, so it is never contacted.")
     if endpoint is None:
         raise Conflict(f"{device} has no address. Give it one, or upload its configuration.")
     return endpoint

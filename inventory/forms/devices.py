@@ -4,7 +4,7 @@ from django import forms
 from django.conf import settings
 
 from core.forms.base import MomentField
-from inventory.devices import ENDPOINT_FIELDS
+from inventory.device_edits import ENDPOINT_FIELDS
 from inventory.models import Credential, Device, Endpoint, Fabric, platform_choices
 
 

@@ -105,6 +105,11 @@ class Device(models.Model):
         return self.driver.role if self.platform else self.kind
 
     @property
+    def controllers(self) -> int:
+        """How many management addresses it can have."""
+        return self.driver.controllers if self.platform else 1
+
+    @property
     def endpoint(self) -> "Endpoint | None":
         """The first controller's. None for a device that is known only by its uploaded configuration."""
         return next(iter(self.endpoints.all()), None)
@@ -131,6 +136,8 @@ class SearchText(models.Model):
 
     device = models.OneToOneField(Device, models.CASCADE, primary_key=True, related_name="search_text")
     text = models.TextField()
+    # For each line, the id of its port (if any) and what it is.
+    places = models.JSONField(default=list)
 
     def __str__(self) -> str:
         return f"search text of device {self.pk}"
@@ -213,6 +220,10 @@ class Port(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("port", args=[self.pk])
+
+    @property
+    def fabric_id(self) -> int:
+        return self.device.fabric_id
 
     @property
     def state(self) -> state.Port:

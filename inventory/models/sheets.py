@@ -3,6 +3,7 @@
 from django.db import models
 from django.urls import reverse
 
+from core import encryption
 from inventory.models.fabrics import Fabric
 from inventory.models.logins import Credential
 
@@ -52,6 +53,7 @@ class Import(models.Model):
         return self.status in (self.Status.CHECKING, self.Status.IMPORTING)
 
 
+@encryption.sealed("files")
 class ImportContent(models.Model):
     """The large parts of an import, which lists and progress reports do not need."""
 
