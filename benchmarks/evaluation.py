@@ -37,10 +37,11 @@ def build(devices: int) -> Fabric:
     return fabric
 
 
-def seconds(work: Callable[[], object]) -> float:
+def seconds(work: Callable[[], object], before: Callable[[], object] = lambda: None) -> float:
     """The median processor time of a few runs."""
     times = []
     for _ in range(RUNS):
+        before()
         start = time.process_time()
         work()
         times.append(time.process_time() - start)

@@ -8,6 +8,7 @@ from drivers.registry import DRIVERS
 from inventory import intents
 from inventory.models import Device, Fabric
 from inventory.states import states_of
+from lossless.collector import collector_paused
 from lossless.snapshot import Link, Snapshot
 from lossless.values import PortRef
 
@@ -30,6 +31,7 @@ def distrust(device: Device) -> str:
     return ""
 
 
+@collector_paused()
 def snapshot_of(fabric: Fabric) -> Snapshot:
     """Without activity, which telemetry adds."""
     devices = list(fabric.devices.prefetch_related("endpoints"))

@@ -1,5 +1,6 @@
 """What checks return."""
 
+from dataclasses import dataclass
 from enum import StrEnum
 
 from lossless.values import PortRef, Value
@@ -41,7 +42,9 @@ class Finding(Value):
         return (self.code, self.device, self.port, self.subject)
 
 
-class Result(Value):
+# Not a Value: an evaluation makes one for each check on each device.
+@dataclass(frozen=True, slots=True)
+class Result:
     """How one check ended on one device. `reason` says why it could not run."""
 
     code: str

@@ -15,6 +15,7 @@ from inventory import fabrics
 from inventory.models import Fabric, Port
 from lossless import checks, findings
 from lossless.checks.evaluation import SEVERITY_ORDER
+from lossless.collector import collector_paused
 from lossless.findings import Outcome, Severity
 from lossless.snapshot import Snapshot
 from telemetry import snapshots
@@ -54,6 +55,7 @@ def _judge_of(fabric_id: int) -> checks.Judge:
     return checks.Judge()
 
 
+@collector_paused()
 def evaluate(fabric: Fabric, holder: Holder | None = None) -> None:
     began = timezone.now()
     polls = snapshots.fresh_polls(fabric)

@@ -10,6 +10,7 @@ from drivers.dell import cli
 from drivers.dell.planning import Planner
 from drivers.dell.reading import VERSION, Reader
 from drivers.transports.ssh_cli import CliChannel
+from lossless.collector import collector_paused
 from lossless.state import State
 from lossless.steps import DevicePlan
 from lossless.wanted import Wanted
@@ -32,6 +33,7 @@ class DellDriver(Driver):
     def read(self, channel: Channel) -> State:
         return self.reader.read(channel)
 
+    @collector_paused()
     def inspect(self, text: str) -> State:
         return self.reader.inspect(text)
 

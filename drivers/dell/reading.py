@@ -13,6 +13,7 @@ from drivers.dell.parser import Parser, vlan_of
 from drivers.dell.settings import Resolver
 from drivers.errors import PermissionDenied, UnreadableOutput
 from drivers.replies import Replies
+from lossless.collector import collector_paused
 from lossless.state import Address, Neighbour, Port, Settings, State
 from lossless.values import known
 
@@ -65,6 +66,7 @@ class Reader(ABC):
     def queues(self, replies: Replies) -> list[int] | None:
         return None
 
+    @collector_paused()
     def inspect(self, text: str) -> State:
         parser = self.parser(Config())
         parser.parse(text)

@@ -6,6 +6,7 @@ from drivers.base import Driver
 from drivers.mellanox import cli, planning, polling, reading
 from drivers.mellanox.model import Chip
 from drivers.transports.ssh_cli import CliChannel
+from lossless.collector import collector_paused
 from lossless.counters import Counters
 from lossless.state import State
 from lossless.steps import DevicePlan
@@ -29,6 +30,7 @@ class MellanoxDriver(Driver):
     def poll(self, channel: Channel, state: State) -> Counters:
         return polling.poll(channel, state, self.chip)
 
+    @collector_paused()
     def inspect(self, text: str) -> State:
         return reading.inspect(text, self.chip)
 

@@ -1,8 +1,6 @@
 """Judges a snapshot against its intent: one finding for one cause, and none for a healthy design."""
 
-import gc
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 
 from lossless.checks import (
     addresses,
@@ -24,22 +22,11 @@ from lossless.checks import (
 from lossless.checks.catalogue import CHECKS
 from lossless.checks.evaluation import Evaluation
 from lossless.checks.survey import Survey
+from lossless.collector import collector_paused
 from lossless.findings import Report
 from lossless.snapshot import Snapshot
 
 __all__ = ["CHECKS", "Judge", "evaluate"]
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """An evaluation makes no cycles, yet on a large fabric a third of its time went to looking for them."""
-    was_running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_running:
-            gc.enable()
 
 
 class Judge:
@@ -48,7 +35,7 @@ class Judge:
     def __init__(self) -> None:
         self._settled: Evaluation | None = None
 
-    @_collector_paused()
+    @collector_paused()
     def evaluate(self, snapshot: Snapshot, *, skip: Collection[str] = ()) -> Report:
         """`skip` names checks to leave out. Those that use counters are left out when there are none."""
         settings = snapshot.replace(activity={}, read_at={})

@@ -202,7 +202,7 @@ class Evaluation:
             key=lambda each: (SEVERITY_ORDER[each.severity], each.device, each.port, each.code, each.subject),
         )
         results = [self._result(code, device) for device in sorted(devices) for code in codes]
-        return Report(findings=tuple(findings), results=tuple(results))
+        return Report.model_construct(findings=tuple(findings), results=tuple(results))
 
     def _result(self, code: str, device: str) -> Result:
         key = (code, device)

@@ -4,7 +4,7 @@ import pstats
 
 import pytest
 
-from lossless.checks import CHECKS, evaluate
+from lossless.checks import CHECKS, Judge, evaluate
 from lossless.findings import Outcome
 from lossless.paths import Reach
 from lossless.presets import PRESETS
@@ -337,3 +337,21 @@ def test_the_work_grows_with_links_and_not_with_pairs():
 def test_the_garbage_collector_is_left_running():
     evaluate(two_sided().snapshot())
     assert gc.isenabled()
+
+
+def test_a_judge_that_is_used_again_finds_what_a_fresh_one_does():
+    fabric, judge = two_sided(), Judge()
+    edits = [
+        lambda: fabric.count("sw-a e1", {"crc_errors": 5000}),
+        lambda: fabric.count("sw-a e1", {"crc_errors": 0, "rx_drops.3": 900}),
+        lambda: fabric.set("sw-a e1", pfc_priorities=()),
+        lambda: fabric.set("sw-a e1", pfc_priorities=(3,)),
+        lambda: fabric.count("sw-a e1", {"rx_drops.3": 0}),
+    ]
+    codes = []
+    for edit in edits:
+        edit()
+        report = judge.evaluate(fabric.snapshot())
+        assert report == evaluate(fabric.snapshot())
+        codes.append([each.code for each in report.findings])
+    assert codes == [["link_errors"], ["lossless_drops"], ["pfc"], ["lossless_drops"], []]

@@ -3,6 +3,7 @@ from drivers.base import Driver
 from drivers.platforms.cisco_smb import cli, polling, reading
 from drivers.replies import Replies
 from drivers.transports.ssh_cli import CliChannel
+from lossless.collector import collector_paused
 from lossless.counters import Counters
 from lossless.state import State
 from lossless.steps import Evidence
@@ -34,5 +35,6 @@ class CiscoSmbDriver(Driver):
     def poll(self, channel: Channel, state: State) -> Counters:
         return polling.poll(Replies(channel, cli.show), state)
 
+    @collector_paused()
     def inspect(self, text: str) -> State:
         return reading.inspect(text)

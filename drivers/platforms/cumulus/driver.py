@@ -9,6 +9,7 @@ from drivers.platforms.cumulus.draft import CumulusDraft
 from drivers.platforms.cumulus.switch import CumulusSwitch
 from drivers.shell_switch import draft, session
 from drivers.transports.ssh_exec import ExecChannel
+from lossless.collector import collector_paused
 from lossless.counters import Counters
 from lossless.state import State
 from lossless.steps import DevicePlan, Evidence
@@ -49,6 +50,7 @@ class CumulusDriver(Driver):
     def poll(self, channel: Channel, state: State) -> Counters:
         return polling.poll(channel, state)
 
+    @collector_paused()
     def inspect(self, text: str) -> State:
         return reading.inspect(text)
 

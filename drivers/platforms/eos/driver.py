@@ -4,6 +4,7 @@ from drivers.access import Access, Channel
 from drivers.base import Driver
 from drivers.platforms.eos import cli, planning, polling, reading
 from drivers.transports.ssh_cli import CliChannel
+from lossless.collector import collector_paused
 from lossless.counters import Counters
 from lossless.state import State
 from lossless.steps import DevicePlan, Evidence
@@ -31,6 +32,7 @@ class EosDriver(Driver):
         reply = channel.run("show version").text
         return "Software image version:" in reply and ("Arista " in reply or "EOS" in reply)
 
+    @collector_paused()
     def inspect(self, text: str) -> State:
         return reading.inspect(text)
 

@@ -9,6 +9,7 @@ from drivers.platforms.linux import mlnx_qos, plan_storage, planning, polling, r
 from drivers.platforms.linux.diagnostics import LinuxDiagnostics
 from drivers.platforms.linux.model import NVMET, PLATFORM
 from drivers.transports.ssh_exec import ExecChannel
+from lossless.collector import collector_paused
 from lossless.counters import Counters
 from lossless.goals import Goal
 from lossless.state import State
@@ -72,6 +73,7 @@ class LinuxDriver(Driver):
     def poll(self, channel: Channel, state: State) -> Counters:
         return polling.poll(channel, state)
 
+    @collector_paused()
     def inspect(self, text: str) -> State:
         return mlnx_qos.inspect(text)
 

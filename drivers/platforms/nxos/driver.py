@@ -4,6 +4,7 @@ from drivers.access import Access, Channel
 from drivers.base import Driver
 from drivers.platforms.nxos import cli, planning, polling, reading
 from drivers.transports.ssh_cli import CliChannel
+from lossless.collector import collector_paused
 from lossless.counters import Counters
 from lossless.state import State
 from lossless.steps import DevicePlan, Evidence
@@ -46,6 +47,7 @@ class NxosDriver(Driver):
     def poll(self, channel: Channel, state: State) -> Counters:
         return polling.poll(channel, state)
 
+    @collector_paused()
     def inspect(self, text: str) -> State:
         return reading.inspect(text)
 

@@ -8,6 +8,7 @@ from drivers.platforms.sonic.draft import SonicDraft
 from drivers.platforms.sonic.switch import SonicSwitch
 from drivers.shell_switch import draft, session
 from drivers.transports.ssh_exec import ExecChannel
+from lossless.collector import collector_paused
 from lossless.counters import Counters
 from lossless.state import State
 from lossless.steps import DevicePlan, Evidence
@@ -44,6 +45,7 @@ class SonicDriver(Driver):
     def poll(self, channel: Channel, state: State) -> Counters:
         return polling.poll(channel, state)
 
+    @collector_paused()
     def inspect(self, text: str) -> State:
         return reading.inspect(text)
 
