@@ -32,6 +32,15 @@ def links_from_lldp(states: Mapping[str, State]) -> tuple[Link, ...]:
     return tuple(Link(a=a, b=b) for a, b in sorted(sole.items()) if a < b and b in sole)
 
 
+def strangers(states: Mapping[str, State]) -> Iterator[tuple[PortRef, Neighbour]]:
+    """What is heard on ports where no speaker is one of these devices."""
+    directory = _Directory(states)
+    for device, state in states.items():
+        for port in state.ports:
+            if not any(directory.find(each) or directory.device(each) for each in port.neighbours):
+                yield from ((PortRef(device, port.name), each) for each in port.neighbours)
+
+
 class _Directory:
     """Every way in which a neighbour may name a device or a port."""
 
@@ -64,7 +73,7 @@ class _Directory:
         port_id, chassis = _plain(neighbour.port_id), _plain(neighbour.chassis_id)
         if by_mac := _sole(self._by_mac.get(port_id, ())):
             return by_mac
-        device = self._device(neighbour)
+        device = self.device(neighbour)
         if device is None:
             return None
         description = _plain(neighbour.port_description)
@@ -79,7 +88,7 @@ class _Directory:
         # A host's chassis id is the MAC of any one of its ports, so it names the port only by default.
         return None if port_id else _sole(self._ports.get((device, "mac", chassis), ()))
 
-    def _device(self, neighbour: Neighbour) -> str | None:
+    def device(self, neighbour: Neighbour) -> str | None:
         chassis = _plain(neighbour.chassis_id)
         names = [*_host_names(neighbour.system_name), *_host_names(neighbour.chassis_id)]
         for key in (

@@ -25,6 +25,8 @@ class Snapshot(Value):
     intent: Intent = Intent()
     states: dict[str, State] = Field(default_factory=dict)
     links: tuple[Link, ...] = ()
+    # Where cables belong. Paths follow `links` alone.
+    planned: tuple[Link, ...] = ()
     activity: dict[str, Activity] = Field(default_factory=dict)
     read_at: dict[str, AwareDatetime] = Field(default_factory=dict)
     # Why a device's state is missing or too old to trust. An old one may still be in `states`.

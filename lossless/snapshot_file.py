@@ -67,7 +67,8 @@ def _text_at(mapping: Any, key: str) -> str:
 
 def _expand_shorthands(document: Document) -> None:
     intent = document.data.get("intent")
-    _name_pairs(_list_at(document.data, "links"), "a", "b")
+    for cables in ("links", "planned"):
+        _name_pairs(_list_at(document.data, cables), "a", "b")
     profiles = _list_at(intent, "profiles")
     defined = {_text_at(profile, "name") for profile in profiles}
     for network in _list_at(intent, "networks"):

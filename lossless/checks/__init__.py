@@ -54,6 +54,7 @@ def _check_settings(snapshot: Snapshot) -> Evaluation:
     # The order matters: each check leaves alone what an earlier one has explained.
     cabling.check_readable(run)
     cabling.check_placement(run)
+    cabling.check_plan(run)
     cabling.check_links(run)
 
     survey = Survey(run)

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 
 from networkx.utils import UnionFind
 
+from lossless.cable_plan import Misplacement
 from lossless.checks.catalogue import CHECKS
 from lossless.checks.evaluation import Evaluation
 from lossless.findings import Severity
@@ -137,19 +138,64 @@ def _check_crossed(run: Evaluation, end: str, wires: list[tuple[Routes, PortRef]
     run.broken.update(routes for routes, _, _ in crossed.values())
     swapped = {ours for ours, _, _ in crossed.values()} == {theirs for _, _, theirs in crossed.values()}
     names = listed(wire.port for wire in crossed)
+    words = {
+        "expected": "; ".join(
+            f"{wire.port} in {ours.network.name}" for wire, (ours, _, _) in crossed.items()
+        ),
+        "actual": "; ".join(
+            f"{wire.port} on {far}, in {theirs.network.name}" for wire, (_, far, theirs) in crossed.items()
+        ),
+        "fix": f"Swap the cables of {names}."
+        if swapped
+        else "Move the cable, or correct the networks' members.",
+    }
+    if off_plan := [each for each in run.off_plan if not each.involved.isdisjoint(crossed)]:
+        words = _against_plan(off_plan)
     run.report(
         "miscabled",
         Severity.CRITICAL if cut_off else Severity.WARNING,
         end,
         f"{end} has {names} cabled into the wrong network.",
-        expected="; ".join(f"{wire.port} in {ours.network.name}" for wire, (ours, _, _) in crossed.items()),
-        actual="; ".join(
-            f"{wire.port} on {far}, in {theirs.network.name}" for wire, (_, far, theirs) in crossed.items()
-        ),
-        fix=f"Swap the cables of {names}."
-        if swapped
-        else "Move the cable, or correct the networks' members.",
+        expected=words["expected"],
+        actual=words["actual"],
+        fix=words["fix"],
     )
+
+
+def _against_plan(faults: list[Misplacement]) -> dict[str, str]:
+    cables = [cable for each in faults for cable in zip(each.ports, each.planned, each.observed, strict=True)]
+    return {
+        "expected": "; ".join(f"{port} to {planned}" for port, planned, _ in cables),
+        "actual": "; ".join(f"{port} to {observed}" for port, _, observed in cables),
+        "fix": " ".join(each.fix for each in faults),
+    }
+
+
+def check_plan(run: Evaluation) -> None:
+    """Cables that are not where the plan has them, unless a worse finding has named them."""
+    topology = run.topology
+    for cable in run.snapshot.planned:
+        ports = [topology.ports.get(end) for end in (cable.a, cable.b)]
+        for end in (cable.a, cable.b):
+            if any(port and port.neighbours for port in ports) and end in topology.far_end:
+                run.passed("cable_plan", end.device)
+            else:
+                run.not_checked("cable_plan", end.device, f"LLDP does not show where {end} is cabled.")
+    for fault in run.off_plan:
+        port = fault.ports[0]
+        run.failed("cable_plan", port.device)
+        if fault.involved.isdisjoint(run.misplaced):
+            words = _against_plan([fault])
+            run.report(
+                "cable_plan",
+                Severity.WARNING,
+                port,
+                f"{listed(fault.ports)} {'are' if fault.ports[1:] else 'is'} not cabled as planned.",
+                expected=words["expected"],
+                actual=words["actual"],
+                fix=f"{words['fix']} If the plan is wrong, correct it instead.",
+                affected=run.affected(*fault.ports),
+            )
 
 
 def check_links(run: Evaluation) -> None:

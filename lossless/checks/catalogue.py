@@ -43,6 +43,11 @@ GROUPS: dict[str, tuple[Check, ...]] = {
             "swapped.",
         ),
         Check(
+            "cable_plan",
+            "Cabled as planned",
+            "LLDP shows a cable somewhere other than where the cable plan has it.",
+        ),
+        Check(
             "single_switch",
             "No single switch",
             "All storage ports of a host or target lead to one switch, in a fabric where at least half have "

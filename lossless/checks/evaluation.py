@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from copy import copy
 
+from lossless.cable_plan import far_ends, misplacements
 from lossless.checks.catalogue import CHECKS
 from lossless.counters import Counter
 from lossless.findings import Finding, Outcome, Report, Result, Severity
@@ -38,6 +39,7 @@ class Evaluation:
             self._index(routes)
         self.devices = {ref.device for refs in (self.networks_of, self.wires) for ref in refs}
         self.devices.update(ref.device for ref in self._edges_at)
+        self.off_plan = misplacements(far_ends(snapshot.planned), topology.far_end, topology.ends)
         # End ports whose cable goes to the wrong place, so that the port it reaches is not to blame.
         self.misplaced: set[PortRef] = set()
         # Networks in which a finding already explains why some ends cannot reach each other.

@@ -1,0 +1,1 @@
+"""Swapping a device for a spare."""
