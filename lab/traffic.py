@@ -23,6 +23,7 @@ CounterName = Literal[
     "rx_drops",
     "tx_drops",
     "crc_errors",
+    "tx_errors",
     "oversize",
     # Marked by a switch on the way out, or received with a mark by a NIC.
     "ecn_marks",
@@ -175,12 +176,18 @@ class _Flow:
             self._add(hop.receiver, "rx_packets", octets / self.size)
 
     def _damage(self) -> None:
+        passed_on = False
         for hop in self.path:
             sender = self.view(hop.sender)
             limit = sender.lossless_mtu if self.priority[hop.sender] in sender.pfc else None
             # A no-drop class cuts longer frames short, which only the next port notices.
-            if hop.receiver in self.traffic.bad_cables or (limit is not None and limit < self.size):
+            damaged = hop.receiver in self.traffic.bad_cables or (limit is not None and limit < self.size)
+            if damaged:
                 self._lose(hop.receiver, "crc_errors", ERRORS)
+            if passed_on:
+                self._add(hop.sender, "tx_errors", ERRORS)
+                self._add(hop.receiver, "crc_errors", ERRORS)
+            passed_on = (damaged or passed_on) and self.view(hop.receiver).cut_through
 
     def _mark(self) -> bool:
         """Count ECN marks, and say whether they slow the sender down."""
@@ -223,8 +230,12 @@ class _Flow:
             if result == "not sent" and onward:
                 # A switch loses lossy traffic from the queue on the way out.
                 self._lose(onward.sender, "tx_drops", drops)
-            elif result != "held":
+            elif result != "held" or self._overflows(hop.receiver):
                 self._lose(hop.receiver, "rx_drops", drops)
+
+    def _overflows(self, end: PortId) -> bool:
+        headroom = self.view(end).headroom_bytes
+        return headroom is not None and headroom < self.size
 
     def _storm(self) -> None:
         """Back-pressure spreads until a hop does not pause, or a watchdog drops the queue."""

@@ -42,6 +42,10 @@ class PortView:
     # Priorities that a switch marks, or on which a NIC answers marks with CNPs.
     ecn: frozenset[int] = frozenset()
     watchdog: bool = False
+    # Room for what arrives after it has sent a pause. None where the switch sizes that itself.
+    headroom_bytes: int | None = None
+    # It starts to forward a frame before its checksum has arrived, so it passes damaged ones on.
+    cut_through: bool = False
 
     # Hosts and targets: their storage addresses, and how they queue and mark storage traffic.
     addresses: tuple[Address, ...] = ()

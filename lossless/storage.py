@@ -68,6 +68,8 @@ class Storage(Value):
     logins: tuple[Login, ...] | None = None
     # Protocols whose logins cannot be read, and so are missing from `logins`.
     unlisted: tuple[StorageProtocol, ...] = ()
+    # Since it booted, an NVMe/RDMA login has failed because the adapter had no memory regions left.
+    ran_out_of_regions: bool = False
     # Targets.
     controllers: tuple[Controller, ...] = ()
     portals: tuple[Portal, ...] | None = None

@@ -28,11 +28,11 @@ def check_attachments(run: Evaluation) -> None:
                 run.not_checked(code, host, f"The logins of {host} are unknown.")
             continue
         held = {each.address: each for each in own.logins if each.protocol == wanted.attachment.protocol}
-        _check_paths(run, wanted, held)
+        _check_paths(run, wanted, own, held)
         _check_lasting(run, wanted, held)
 
 
-def _check_paths(run: Evaluation, wanted: WantedAttachment, held: Mapping[str, Login]) -> None:
+def _check_paths(run: Evaluation, wanted: WantedAttachment, own: Storage, held: Mapping[str, Login]) -> None:
     attachment, expected = wanted.attachment, wanted.logins
     host, target = attachment.host, attachment.target
     if not expected:
@@ -51,6 +51,13 @@ def _check_paths(run: Evaluation, wanted: WantedAttachment, held: Mapping[str, L
     if not _admits(offered, wanted.initiator):
         fix = f"{target} does not know {wanted.initiator or 'the host'}. Register it there, then connect."
         fix_ports += (PortRef(target, each.target_port) for each in unexplained)
+    elif fix_ports and attachment.protocol == "nvme_rdma" and own.ran_out_of_regions:
+        fix = (
+            "The host's kernel log shows that its adapter ran out of memory regions. "
+            "Lower the attachment's I/O queues, starting at 8, then reconnect."
+        )
+        # With the default of one queue for each CPU, reconnecting would fail in the same way.
+        fix_ports = fix_ports if attachment.io_queues else []
     elif fix_ports:
         fix = "Reconnect. The host has stopped trying, so these paths will not come back by themselves."
     else:

@@ -4,6 +4,7 @@ import pytest
 from django.urls import reverse
 
 from lab.platforms.fseries.device import Interface
+from lab.storage import Login
 from lossless.checks import evaluate
 from lossless.snapshot import Activity
 from provisioning.fleet import Fleet
@@ -22,6 +23,26 @@ def array_site(lab, transactional_db):
 
 def outcomes(snapshot, device):
     return {each.code: each.outcome.value for each in evaluate(snapshot).results if each.device == device}
+
+
+def test_volumes_seen_over_scsi_too_are_a_finding_until_stornext_lists_only_nvme(array_site):
+    site = array_site()
+    [host] = site.built.hosts
+    host.setup.files["/usr/cvfs/config/"] = ""
+    assert site.attach()["status"] == "applied_unverified"
+
+    def found():
+        site.read_again()
+        return [(each.code, each.summary) for each in site.fabric.findings.open()]
+
+    assert found() == []
+    names = {"initiator": host.initiator.iqn, "name": "iqn.2024-01.example.lab:array"}
+    for address in PORTALS:
+        host.initiator.connect(Login(protocol="iser", address=address, **names))
+    summary = "h1 sees the volumes of array over NVMe/RDMA and iSER, so each shows as two disks."
+    assert found() == [("two_protocols", summary)]
+    host.setup.files["/usr/cvfs/config/cvpaths"] = "wildcard=/dev/nvme*n[0-9]\n"
+    assert found() == []
 
 
 def test_a_host_is_attached_once_and_unknown_stays_unknown(lab, clock, array_site):

@@ -54,6 +54,18 @@ def test_too_many_queues_is_explained_and_leaves_nothing_behind(lab, ready):
     assert site.run(**attaching(site, io_queues=8))["status"] == "applied"
 
 
+def test_logins_that_run_out_of_memory_regions_at_boot_are_blamed_on_the_queues(lab, clock, ready):
+    site, host, _ = ready
+    assert site.run(**attaching(site))["status"] == "applied"
+    host.initiator.cpus = 128
+    host.reboot()
+    clock.advance(RECOVERY_SECONDS)
+    assert codes(site) == [("paths", "h1 has 0 of 2 expected paths to t1.")]
+    assert "Lower the attachment's I/O queues, starting at 8" in open_findings(site)[0]["fix"]
+    assert site.run(**attaching(site, io_queues=8))["status"] == "applied"
+    assert (codes(site), lab.live_paths(host)) == ([], PORTALS)
+
+
 def test_the_operator_admits_the_host_and_a_revert_logs_it_out(lab, clock, ready):
     site, host, target = ready
     target.subsystems[SUBSYSTEM].allowed_hosts.clear()

@@ -256,7 +256,8 @@ def test_pfc_is_on_and_there_is_too_little_headroom(dscp):
         "pause buffer-size 2000 pause-threshold 1000 resume-threshold 500",
     )
     dscp.switch("sw", 1, "service-policy type queuing input SMALL")
-    assert dscp.found("sw") == ["warning headroom sw Ethernet1/1"]
+    assert dscp.found("sw") == ["critical headroom sw Ethernet1/1"]
+    assert dscp.finding("headroom").summary.endswith("frames a second despite PFC.")
 
 
 def test_ecn_is_intended_and_nothing_marks(dscp):
@@ -275,6 +276,16 @@ def test_crossed_cables(pcp):
                 PortId("h2", port),
             )
     assert pcp.found("h2", "sw-a", "sw-b") == ["critical miscabled h2"]
+
+
+def test_both_cables_on_one_switch(pcp):
+    cables = pcp.lab.world.network.cables
+    with pcp.lab.devices["h2"].arranging():
+        del cables["sw-b"]["Ethernet1/2"]
+        cables["h2"][P2], cables["sw-a"]["Ethernet1/5"] = PortId("sw-a", "Ethernet1/5"), PortId("h2", P2)
+    pcp.switch("sw-a", 5, "no shutdown")
+    assert pcp.found("h2", "sw-a", "sw-b") == ["critical single_switch h2"]
+    assert pcp.finding("single_switch").summary == "h2 depends on sw-a alone. It is cut off from B."
 
 
 def test_storage_vnics_that_are_not_pinned(pcp):
@@ -324,6 +335,26 @@ def test_storage_crosses_a_link_that_is_not_lossless(lab, apart):
     site = apart("s2d", members)
     assert site.found() == ["critical unmanaged_hop sw-x Ethernet1/2"]
     assert site.finding("unmanaged_hop").affected == ["x1", "x2"]
+
+
+def test_one_bad_cable_shows_errors_on_every_switch(lab, apart):
+    spine, members = lab.add("nxos", "s1", ports=3), []
+    for number in (1, 2, 3):
+        leaf, host = lab.add("nxos", f"l{number}", ports=2), lab.add("linux", f"x{number}")
+        lab.cable(leaf, "Ethernet1/1", host, P1)
+        lab.cable(leaf, "Ethernet1/2", spine, f"Ethernet1/{number}")
+        for device, port in ((leaf, "Ethernet1/1"), (leaf, "Ethernet1/2"), (spine, f"Ethernet1/{number}")):
+            device.set_up_storage(port, StoragePort(vlan=101, lossless=BY_PCP))
+            members.append((device.name, port))
+        host.set_up_storage(P1, StoragePort(vlan=101, lossless=BY_PCP, address=f"192.0.2.{number}/24"))
+        members.append((host.name, P1))
+    lab.damage_cable(spine, "Ethernet1/1")
+    site = apart("s2d", members)
+    assert site.found() == ["critical link_errors s1 Ethernet1/1"]
+    assert site.finding("link_errors").summary == (
+        "The cable from l1 Ethernet1/2 to s1 Ethernet1/1 damages frames. The errors on l2 Ethernet1/2, "
+        f"l3 Ethernet1/2, x2 {P1} and x3 {P1} are passed on from it."
+    )
 
 
 def test_the_halves_of_an_mlag_differ(lab, apart):

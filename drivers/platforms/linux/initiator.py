@@ -18,6 +18,7 @@ SESSIONS = "iscsiadm -m session"
 _NQN_FILE, _IQN_FILE = "/etc/nvme/hostnqn", "/etc/iscsi/initiatorname.iscsi"
 _NATIVE_MULTIPATH = "/sys/module/nvme_core/parameters/multipath"
 _NO_SESSIONS = 21
+_NO_REGIONS = "MR pool sized"
 
 # Node records and connection files can hold secrets, so only chosen lines, or their names, are fetched.
 SCRIPT = f"""\
@@ -26,6 +27,7 @@ section initiator grep -Hs . {_NQN_FILE} {_IQN_FILE} {_NATIVE_MULTIPATH} /sys/cl
 run nvme version
 run iscsiadm --version
 run multipath -h
+section regions journalctl -k -q -p err -n 1 -o cat -g '{_NO_REGIONS}'
 for module in {" ".join(MODULES.values())}; do run modprobe -n "$module"; done
 [ -d /sys/class/iscsi_session ] && run {SESSIONS}
 section nodes grep -rHsE '^(node.startup|node.conn.0..address|iface.transport_name) = ' \\
@@ -94,6 +96,7 @@ def read(sections: Sections, sysfs: Mapping[str, str], host: Host, saved: Saved)
             )
             for path, live in sorted(logins.items())
         ),
+        ran_out_of_regions=sections["regions"].status == 0 and _NO_REGIONS in sections["regions"].text,
         details=_tuning(files, controllers) | stornext.details(cvpaths),
     )
     return storage, Initiator(

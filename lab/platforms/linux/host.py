@@ -69,6 +69,7 @@ class LinuxHost(LabDevice):
     def boot(self) -> None:
         self.kernel = self._booted_kernel()
         self.volatile = {path: text for path, text in self.volatile.items() if not path.startswith("/run/")}
+        self.initiator.kernel_log.clear()
         self.world.storage.restart(self.name)
         for script in self._boot_scripts(remote_storage=True):
             Shell(self.machine()).run(script)

@@ -25,6 +25,7 @@ class Initiator:
         self.cpus = 32
         # The adapter runs out of memory regions beyond this many I/O queues on one RDMA controller.
         self.queue_limit = 64
+        self.kernel_log: list[str] = []
         self.native_multipath = True
         # By subsystem, where it is not the kernel's default.
         self.policies: dict[str, str] = {}

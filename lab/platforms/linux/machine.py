@@ -68,6 +68,7 @@ class LinuxMachine(Machine):
             "modprobe": self._modprobe,
             "nvme": storage_tools.NvmeCli(initiator, self),
             "iscsiadm": storage_tools.Iscsiadm(initiator, self),
+            "journalctl": partial(storage_tools.journalctl, initiator),
             "multipath": partial(storage_tools.multipath, initiator),
             **({"mlnx_qos": self._mlnx_qos} if self._ofed else {}),
         }

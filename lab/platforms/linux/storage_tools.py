@@ -93,6 +93,8 @@ class NvmeCli:
         if any(replace(each, loss_timeout_seconds=login.loss_timeout_seconds) == login for each in held):
             raise Rejected("already connected\n")
         if login.protocol == "nvme_rdma" and (queues or initiator.cpus) > initiator.queue_limit:
+            queue = initiator.queue_limit + 1
+            initiator.kernel_log.append(f"nvme nvme0: failed to initialize MR pool sized 128 for QID {queue}")
             raise _fabrics_error("Cannot allocate memory")
         with _through_fabrics():
             initiator.connect(login)
@@ -210,6 +212,15 @@ class Iscsiadm:
             f"iface.transport_name = {ISCSI_TRANSPORTS[login.protocol]}\n"
             f"node.session.auth.authmethod = None\nnode.conn[0].address = {login.address}\n",
         )
+
+
+def journalctl(initiator: Initiator, args: list[str]) -> str:
+    """The latest kernel message that holds a text. Like the real one, it exits with 1 if none does."""
+    wanted = _options(args, "kqn:o:p:g:", [], 1).get("-g", "")
+    found = [line for line in initiator.kernel_log if wanted in line]
+    if not found:
+        raise Rejected("")
+    return f"{found[-1]}\n"
 
 
 def multipath(initiator: Initiator, args: list[str]) -> str:

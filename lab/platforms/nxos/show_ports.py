@@ -23,7 +23,7 @@ _INTERFACE_COUNTERS: dict[str, tuple[CounterName, ...]] = {
     "eth_outucast": ("tx_packets",),
     "eth_outpkts": ("tx_packets",),
     "eth_outbytes": ("tx_bytes",),
-    "eth_outerr": (),
+    "eth_outerr": ("tx_errors",),
     "eth_outdiscard": ("tx_drops",),
     "eth_outpause": ("tx_global_pause",),
     "eth_reset_cntr": ("link_flaps",),

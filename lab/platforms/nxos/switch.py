@@ -104,7 +104,15 @@ class Switch(LabDevice):
                 if any(line.line.endswith(" ecn") for line in entry.children)
             ),
             watchdog=config.has_watchdog(port),
+            headroom_bytes=min(self._headrooms(port), default=None),
+            cut_through=True,
         )
+
+    def _headrooms(self, port: str) -> Iterator[int]:
+        for entry in self.config.by_group("queuing input", port).values():
+            if line := entry.value("pause buffer-size"):
+                size, _, pause_at, *_ = line.split()
+                yield int(size) - int(pause_at)
 
     def shares(self, port: str) -> dict[int, int]:
         """Each qos-group that the port's policy gives a share, to that share."""
