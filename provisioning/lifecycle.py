@@ -10,6 +10,7 @@ from core.text import storable
 from inventory import fabrics, intents
 from inventory.models import Fabric
 from provisioning.models import HOLDING, NOT_STARTED, Change, Status, Target
+from telemetry.alerts import outbox
 
 
 def move(change: Change, status: Status, message: str = "", *, actor: Actor = PORTAL, **fields: Any) -> None:
@@ -36,8 +37,21 @@ def move(change: Change, status: Status, message: str = "", *, actor: Actor = PO
         after={"status": status} | shown,
         detail=message,
     )
+    if status != before:
+        _tell_destinations(change, before, actor)
     if status == Status.ROLLED_BACK or (over and not change.written):
         _restore_intent(change)
+
+
+def _tell_destinations(change: Change, before: str, actor: Actor) -> None:
+    plain = ("id", "status", "message", "reason", "ticket", "author", "approver")
+    data = {name: getattr(change, name) for name in plain} | {
+        "previous_status": before,
+        "actor": actor.name,
+        "fabric": {"id": change.fabric_id, "name": change.fabric.name},
+    }
+    title = f"{change}: {change.get_status_display().lower()} ({change.fabric})"
+    outbox.queue_change(title, data, fabric_id=change.fabric_id, path=change.get_absolute_url())
 
 
 def update(change: Change, **fields: Any) -> None:
