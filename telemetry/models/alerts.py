@@ -5,11 +5,13 @@ import uuid
 from django.db import models
 from django.urls import reverse
 
+from core import encryption
 from inventory.models import Fabric
 from inventory.validators import between, host_name_or_address, one_line
 from telemetry.models.findings import Finding
 
 
+@encryption.sealed("secrets")
 class Destination(models.Model):
     class Kind(models.TextChoices):
         EMAIL = "email"

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import logging
 import re
 import ssl
 from collections.abc import Callable, Iterator, Mapping
@@ -21,6 +22,9 @@ TIMEOUT_SECONDS = 10
 # These blame the message. Repeating it would only hold up the ones behind it.
 _MESSAGE_REFUSED = (400, 413, 422)
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+
+# It logs the addresses that it posts to, and here those are secrets.
+logging.getLogger("urllib3").setLevel(logging.CRITICAL)
 
 
 class NotDelivered(Exception):
