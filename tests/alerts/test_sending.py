@@ -202,9 +202,9 @@ def test_a_hanging_destination_delays_no_other_and_a_storm_arrives_on_the_next_s
     hanging, dispatcher, twin = serving(Web()), sending.Dispatcher(), sending.Dispatcher()
     hanging.answering.clear()
     slow, _ = add(url=hanging.url), add(url=web.url)
-    rig.poll()
+    rig.poll({"sw-a e1": {"rx_pause_us.3": 0}})
     dispatcher.step()
-    rig.poll({"h1 p1": {"tx_pause.3": 3_000_000}, "sw-a e1": {"rx_pause.3": 3_000_000}})
+    rig.poll({"sw-a e1": {"rx_pause_us.3": 27_000_000}})
     dispatcher.step()
     assert web.posted.get(timeout=WAIT_SECONDS).json["title"] == "Critical: pause storm on h1 p1 (Written)"
     hanging.posted.get(timeout=WAIT_SECONDS)
