@@ -6,10 +6,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
+import orjson
+
 from drivers.access import Channel
 from drivers.errors import Rejected
 from drivers.redaction import redact
 
+_OPENING = re.compile(r"\n\{")
 _MAC = re.compile(r"[0-9a-f]{4}(?:\.[0-9a-f]{4}){2}|[0-9a-f]{2}(?:[:-][0-9a-f]{2}){5}|[0-9a-f]{12}")
 
 
@@ -27,14 +30,12 @@ class Replies:
 
         Unless exactly one object comes back for each, none is kept and each is asked for alone.
         """
-        documents = []
-        with suppress(Rejected, ValueError, RecursionError):
-            text = self._send(self._channel, separator.join(commands)).strip()
-            while text.startswith("{"):
-                document, end = json.JSONDecoder(strict=False).raw_decode(text)
-                documents.append(document)
-                text = text[end:].lstrip()
-            if not text:
+        with suppress(Rejected, ValueError):
+            text = self._send(self._channel, separator.join(commands))
+            # Only a whole reply's brace is the first thing on its line.
+            before, *bodies = _OPENING.split(f"\n{text}")
+            if not before.strip():
+                documents = [orjson.loads(f"{{{body}") for body in bodies]
                 self._fetched = dict(zip(commands, documents, strict=True))
 
     def text(self, command: str) -> str | None:
@@ -67,6 +68,8 @@ class Replies:
 
 def whole_number(value: object) -> int | None:
     """Devices give numbers as JSON numbers or as text, and words such as "N/A" for none."""
+    if type(value) is int and 0 <= value < 10**20:
+        return value
     digits = str(value).strip()
     return int(digits) if digits.isascii() and digits.isdigit() and len(digits) <= 20 else None
 

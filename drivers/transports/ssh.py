@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import cast
 
 import paramiko
 from paramiko.ssh_exception import IncompatiblePeer
@@ -19,6 +20,8 @@ from drivers.errors import IdentityError, LoginRejected, NoReply, Unreachable
 
 MAX_REPLY_BYTES = 32 * 1024 * 1024
 CONNECTION_ERRORS = (paramiko.SSHException, OSError, EOFError)
+
+_IDLE_WAKE_SECONDS = 10
 
 _LEGACY_ALGORITHMS = {
     "kex": [
@@ -35,6 +38,15 @@ _LEGACY_ALGORITHMS = {
 # paramiko logs a traceback for each failure that it also raises.
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
 logging.getLogger("paramiko").propagate = False
+
+
+class _Transport(paramiko.Transport):
+    """paramiko's thread wakes ten times a second to see if it has been closed. This one is woken instead."""
+
+    def close(self) -> None:
+        with suppress(OSError):
+            cast(socket.socket, self.sock).shutdown(socket.SHUT_RDWR)
+        super().close()
 
 
 def presented_key(host: str, port: int, *, legacy_algorithms: bool = False, timeout: float = 10) -> str:
@@ -119,13 +131,12 @@ def _handshake(host: str, port: int, *, legacy_algorithms: bool, seconds: float)
     except (OSError, UnicodeError) as error:
         raise Unreachable(f"Could not connect to {host} port {port}: {error}.") from None
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    transport = paramiko.Transport(
-        connection, disabled_algorithms=None if legacy_algorithms else _LEGACY_ALGORITHMS
-    )
+    transport = _Transport(connection, disabled_algorithms=None if legacy_algorithms else _LEGACY_ALGORITHMS)
     transport.banner_timeout = seconds
     finished = threading.Event()
     transport.start_client(finished)
     if finished.wait(seconds) and transport.is_active() and transport.initial_kex_done:
+        connection.settimeout(_IDLE_WAKE_SECONDS)
         return transport
     failure = transport.get_exception()
     transport.close()

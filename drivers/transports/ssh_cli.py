@@ -227,4 +227,6 @@ def any_of(patterns: Iterable[re.Pattern[str]]) -> re.Pattern[str]:
 
 
 def _plain(received: bytearray) -> str:
-    return _ESCAPES.sub("", received.decode(errors="replace"))
+    text = received.decode(errors="replace")
+    # Looking for each character is a hundred times as fast as the pattern, and long replies seldom have one.
+    return _ESCAPES.sub("", text) if any(each in text for each in "\x1b\x00\x07") else text

@@ -46,14 +46,20 @@ def send(channel: Channel, line: str) -> str:
 
 def rows(document: object, *tables: str) -> Iterator[dict[str, Any]]:
     """The rows of nested tables. A table of one row holds an object, and one of several a list."""
-    for each in document if isinstance(document, list) else [document]:
-        if not isinstance(each, dict):
-            continue
-        if not tables:
-            yield each
-            continue
-        for table in rows(each.get(f"TABLE_{tables[0]}")):
-            yield from rows(table.get(f"ROW_{tables[0]}"), *tables[1:])
+    found = _objects(document)
+    for name in tables:
+        outer, inner = f"TABLE_{name}", f"ROW_{name}"
+        parents, found = found, []
+        for parent in parents:
+            for table in _objects(parent.get(outer)):
+                found += _objects(table.get(inner))
+    return iter(found)
+
+
+def _objects(value: object) -> list[dict[str, Any]]:
+    if isinstance(value, dict):
+        return [value]
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
 
 
 def module_rows(document: object, table: str) -> list[dict[str, Any]]:
