@@ -19,11 +19,13 @@ UPTIME_SLACK_SECONDS = 5
 WRAP = 2**32
 # A wrap that implies no more than this rise is believed even of a counter that was idle.
 SMALL_RISE = 2**16
+# No buffer holds a terabyte. Some devices give all ones for a level that they do not know.
+HIGHEST_LEVEL = 2**40
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Reading:
-    """How much each counter rose in the `seconds` before `at`."""
+    """How much each counter rose in the `seconds` before `at`. A gauge has its level times those."""
 
     at: datetime
     seconds: float
@@ -41,7 +43,7 @@ class Meter:
         self._tick: float | None = None
         self._uptime: float | None = None
         self._columns = Columns(())
-        self._totals: Sequence[int | None] = ()
+        self._totals: Sequence[int] = ()
         self._last: Reading | None = None
 
     def read(
@@ -55,6 +57,9 @@ class Meter:
     ) -> Reading:
         """`tick` is from a monotonic clock, so that setting the time of day bends no rate."""
         before, totals = self._align(counters)
+        levels = [totals[place] for place in self._columns.gauges]
+        for place in self._columns.gauges:
+            before[place] = totals[place] = 0
         if self._tick is not None:
             seconds = tick - self._tick
         else:
@@ -72,6 +77,9 @@ class Meter:
                 ceiling = int((speeds_mbps.get(port) or FASTEST_PORT_MBPS) * 125_000 * seconds)
                 rises[span], why = self._port(port, before[span], totals[span], counters, seconds, ceiling)
                 note = note or why
+            for place, level in zip(self._columns.gauges, levels, strict=True):
+                if level and rises[place] != GAP:
+                    rises[place] = round(level * seconds) if level < HIGHEST_LEVEL else GAP
         self._at, self._tick, self._uptime, self._totals = at, tick, uptime, totals
         self._last = Reading(
             at=at, seconds=seconds, columns=self._columns, rises=rises, note=note, rebooted_at=rebooted_at
@@ -82,9 +90,9 @@ class Meter:
         without_a_reboot = (self._uptime or 0) + seconds
         return uptime < min(seconds + UPTIME_SLACK_SECONDS, without_a_reboot - UPTIME_SLACK_SECONDS)
 
-    def _align(self, counters: Counters) -> tuple[Sequence[int | None], list[int]]:
+    def _align(self, counters: Counters) -> tuple[list[int | None], list[int]]:
         """The last totals and the new ones, both in the order of the new."""
-        before = self._totals
+        before: list[int | None] = list(self._totals)
         names = [(port, tuple(totals)) for port, totals in counters.ports.items()]
         if names != list(self._columns.names.items()):
             keys = ((port, name) for port, each in self._columns.names.items() for name in each)

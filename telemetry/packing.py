@@ -3,10 +3,12 @@
 import hashlib
 import json
 import struct
+import sys
 import zlib
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 
+from lossless.counters import is_gauge
 from telemetry.models import Layout
 
 # No rise is negative, so this can stand for one that is not known.
@@ -17,7 +19,7 @@ class Columns:
     """The ports and counters of a packed row, in order."""
 
     def __init__(self, ports: Iterable[tuple[str, Iterable[str]]]) -> None:
-        self.names = {port: tuple(counters) for port, counters in ports}
+        self.names = {port: _shared(tuple(counters)) for port, counters in ports}
         self.spans: dict[str, slice] = {}
         self.width = 0
         for port, counters in self.names.items():
@@ -28,10 +30,23 @@ class Columns:
     def digest(self) -> str:
         return hashlib.sha256(json.dumps(self.names).encode()).hexdigest()[:16]
 
+    @cached_property
+    def gauges(self) -> list[int]:
+        """The places that hold a level times the row's seconds, which sums and averages as a rise does."""
+        names = (name for counters in self.names.values() for name in counters)
+        return [place for place, name in enumerate(names) if is_gauge(name)]
+
     def of_port(self, port: str, row: Sequence[int]) -> dict[str, int]:
         """A port's known values, by counter name."""
-        pairs = zip(self.names[port], row[self.spans[port]], strict=True)
-        return {name: value for name, value in pairs if value != GAP}
+        values = row[self.spans[port]]
+        pairs = zip(self.names[port], values, strict=True)
+        return {name: value for name, value in pairs if value != GAP} if GAP in values else dict(pairs)
+
+
+@lru_cache(maxsize=1024)
+def _shared(names: tuple[str, ...]) -> tuple[str, ...]:
+    """Thousands of ports have the same counters."""
+    return tuple(sys.intern(str(name)) for name in names)
 
 
 def store_layouts(all_columns: Iterable[Columns]) -> None:

@@ -8,7 +8,7 @@ from drivers.errors import PermissionDenied, Rejected
 from drivers.redaction import redact
 from drivers.replies import whole_number
 from drivers.sections import Sections
-from lossless.counters import Counter
+from lossless.counters import GAUGES, Counter
 from lossless.state import Settings
 from lossless.values import known
 
@@ -64,13 +64,15 @@ def count(
 ) -> None:
     """Adds a row's counts to a priority's, if one is given, and to the port's.
 
-    Drops are the exception: the port's own count already includes those of its queues.
+    Drops and bytes are the exception: the port's own count already includes those of its queues.
+    A port's watermark is the highest of its priorities', since they need not have peaked together.
     """
     for field, counter in names.items():
         if (value := whole_number(row.get(field))) is None:
             continue
         keys = [] if priority is None else [counter.on(priority)]
-        if priority is None or counter not in (Counter.RX_DROPS, Counter.TX_DROPS):
+        if priority is None or counter not in (Counter.RX_DROPS, Counter.TX_DROPS, Counter.TX_BYTES):
             keys.append(counter.value)
         for key in keys:
-            totals[key] = totals.get(key, 0) + value
+            so_far = totals.get(key, 0)
+            totals[key] = max(so_far, value) if counter in GAUGES else so_far + value

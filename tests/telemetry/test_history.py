@@ -34,6 +34,15 @@ def test_roll_ups_keep_totals_and_peaks_and_a_gap_does_not_dilute_the_mean(rig):
         assert history(rig, period=period).counters["rx_bytes"] == series.Line([13.2], [50], [6600])
 
 
+def test_a_gauge_rolls_up_to_its_mean_over_time_and_its_highest_level(rig):
+    for step, seconds in ((10, 175), (0, 75), (50, 25), (-60, 25)):
+        feed(rig, step, counter="rdma_memory_regions", seconds=seconds)
+    rig.clock.advance(100)
+    rollups.maintain()
+    line = history(rig, period=300).counters["rdma_memory_regions"]
+    assert (line.rates, line.peaks) == ([18], [60])
+
+
 def test_a_long_range_ends_with_what_is_not_rolled_up_yet(rig):
     feed(rig, 0, 100, 100, 700)
     rollups.maintain()

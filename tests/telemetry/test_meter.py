@@ -117,3 +117,17 @@ def test_no_readings_give_a_negative_rate_or_one_above_line_speed(steps):
 def test_a_packed_row_gives_back_all_of_its_values_or_a_part(values):
     assert list(unpack(pack(values))) == values
     assert list(unpack(pack(values), slice(0, 1), slice(2, 3))) == [values[0], values[2]]
+
+
+@pytest.mark.parametrize(
+    ("level", "stored"),
+    [
+        pytest.param(900, 9000, id="steady"),
+        pytest.param(5, 50, id="fallen"),
+        pytest.param(2 * LINE, 20 * LINE, id="above-line-speed"),
+        pytest.param(2**64 - 1, GAP, id="unknown-to-the-device"),
+    ],
+)
+def test_a_gauge_is_its_level_times_the_seconds_and_never_a_reset(level, stored):
+    first, second = {"tx_queue_depth.3": 900, "rx_bytes": 1}, {"tx_queue_depth.3": level, "rx_bytes": 8}
+    assert last_of((0, first), (10, second)) == ([stored, 7], "")

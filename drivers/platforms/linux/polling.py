@@ -1,10 +1,10 @@
 """Reads a host's counters with one script."""
 
+import re
 import shlex
 from collections.abc import Mapping
 
 from drivers.access import Channel
-from drivers.platforms.linux.cards import labelled
 from drivers.platforms.linux.model import PRIORITIES, Host
 from drivers.replies import whole_number
 from drivers.sections import Sections
@@ -25,6 +25,8 @@ _WHOLE_PORT = {
     Counter.RX_ERRORS: ("rx_errors",),
     Counter.TX_ERRORS: ("tx_errors_phy", "tx_errors"),
     Counter.CRC_ERRORS: ("rx_crc_errors_phy", "rx_crc_errors"),
+    Counter.FEC_CORRECTED: ("rx_corrected_bits_phy",),
+    Counter.FEC_UNCORRECTED: ("rx_pcs_symbol_err_phy",),
     Counter.LINK_FLAPS: ("link_down_events_phy",),
     Counter.WATCHDOG_EVENTS: ("tx_pause_storm_error_events",),
 }
@@ -42,6 +44,7 @@ _NAMES = {counter.value: names for counter, names in _WHOLE_PORT.items()} | {
     for counter, names in _BY_PRIORITY.items()
     for priority in PRIORITIES
 }
+_STATISTIC = re.compile(r"^[ \t]*([^:\n]{1,100}): *([0-9]{1,20})[ \r]*$", re.MULTILINE)
 _MLX5_RX_ERRORS = ("rx_crc_errors_phy", "rx_symbol_err_phy", "rx_oversize_pkts_phy", "rx_undersize_pkts_phy")
 
 # The files under an RDMA port that add up to each counter, and the bytes or events in one unit.
@@ -53,6 +56,16 @@ _RDMA = {
     Counter.CNP_HANDLED: (1, ("hw_counters/rp_cnp_handled",)),
     Counter.RDMA_RETRANSMITS: (1, ("hw_counters/packet_seq_err", "hw_counters/local_ack_timeout_err")),
     Counter.RDMA_ERRORS: (1, ("hw_counters/req_cqe_error", "hw_counters/resp_cqe_error")),
+    Counter.RDMA_READS: (1, ("hw_counters/rx_read_requests",)),
+    Counter.RDMA_WRITES: (1, ("hw_counters/rx_write_requests",)),
+}
+_RESOURCES = "rdma resource show"
+# One line for each device, such as "0: mlx5_0: pd 3 cq 5 qp 4 mr 0". Older kernels list fewer kinds.
+_RESOURCE_LINE = re.compile(r"^[0-9]+: (\S+): (.*)$", re.MULTILINE)
+_IN_USE = {
+    "cq": Counter.RDMA_COMPLETION_QUEUES,
+    "mr": Counter.RDMA_MEMORY_REGIONS,
+    "qp": Counter.RDMA_QUEUE_PAIRS,
 }
 _UPTIME = "cat /proc/uptime"
 
@@ -68,7 +81,7 @@ def poll(channel: Channel, state: State) -> Counters:
     ]
     commands = {port: ["ethtool", "-S", port] for port in host.nics}
     lines = [f"run {_UPTIME}", *(f"run {shlex.join(command)}" for command in commands.values())]
-    lines += [f"section rdma grep -Hs . {shlex.join(paths)}"] if paths else []
+    lines += [f"section rdma grep -Hs . {shlex.join(paths)}", f"run {_RESOURCES}"] if paths else []
     sections = Sections(channel, "\n".join(lines), title="Read the counters")
     ports = {}
     for port, command in commands.items():
@@ -78,6 +91,9 @@ def poll(channel: Channel, state: State) -> Counters:
     files = sections.files("rdma")
     for port, folder in folders.items():
         ports.setdefault(port, {}).update(rdma_counters(files, folder))
+    in_use = resources_in_use(sections[_RESOURCES].text)
+    for each in host.rdma or ():
+        ports[each.netdev].update(in_use.get(each.device, {}))
     return Counters(
         ports={port: counters for port, counters in ports.items() if counters},
         uptime_seconds=sections.parse(_UPTIME, lambda text: float(text.split()[0])),
@@ -86,7 +102,7 @@ def poll(channel: Channel, state: State) -> Counters:
 
 
 def ethtool_counters(text: str) -> dict[str, int]:
-    shown = {name: n for name, value in labelled(text).items() if (n := whole_number(value)) is not None}
+    shown = {name: int(count) for name, count in _STATISTIC.findall(text)}
     if not shown:
         raise ValueError("No counters.")
     if errors := [shown[name] for name in _MLX5_RX_ERRORS if name in shown]:
@@ -98,6 +114,18 @@ def ethtool_counters(text: str) -> dict[str, int]:
             shown[f"{way}_bytes"] = sum(shown.get(part, 0) for part in parts)
     present = {counter: [name for name in names if name in shown] for counter, names in _NAMES.items()}
     return {counter: shown[names[0]] for counter, names in present.items() if names}
+
+
+def resources_in_use(text: str) -> dict[str, dict[str, int]]:
+    """By RDMA device. Ports that share a device share its figures."""
+    return {
+        device: {
+            _IN_USE[kind].value: int(count)
+            for kind, count in re.findall(r"(\w{1,20}) ([0-9]{1,12})\b", counts)
+            if kind in _IN_USE
+        }
+        for device, counts in _RESOURCE_LINE.findall(text)
+    }
 
 
 def rdma_counters(files: Mapping[str, str], folder: str) -> dict[str, int]:

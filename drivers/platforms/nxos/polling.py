@@ -2,14 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from drivers.access import Channel
 from drivers.platforms.nxos import cli, names
 from drivers.platforms.nxos.reading import INTERFACES, VERSION, by_port, version_reply
 from drivers.replies import Replies, whole_number
-from lossless.counters import Counter, Counters
+from drivers.shell_switch.session import queue_priorities
+from lossless.counters import GAUGES, Counter, Counters
 from lossless.state import Settings, State
 from lossless.values import known
 
@@ -17,7 +18,7 @@ PFC_DETAIL = "show interface priority-flow-control detail | json"
 QUEUES = "show queuing interface | json"
 WATCHDOG = "show queuing pfc-queue detail | json"
 
-_PORT_COUNTERS = {
+_PORT_COUNTERS: dict[str, str] = {
     Counter.RX_BYTES: "eth_inbytes",
     Counter.TX_BYTES: "eth_outbytes",
     Counter.RX_DROPS: "eth_indiscard",
@@ -29,13 +30,30 @@ _PORT_COUNTERS = {
     Counter.RX_PAUSE: "eth_inpause",
     Counter.TX_PAUSE: "eth_outpause",
 }
+# By a row's type and unit: its counter, and that counter's name for each priority.
 _QUEUE_COUNTERS = {
-    "Tx Byts": Counter.TX_BYTES,
-    "ECN Pkts": Counter.ECN_MARKS,
-    "WRED/AFD & Tail Drop Pkts": Counter.TX_DROPS,
-    "Dropped Pkts": Counter.TX_DROPS,
+    label: (counter, [counter.on(priority) for priority in range(8)])
+    for label, counter in {
+        ("Tx", "Byts"): Counter.TX_BYTES,
+        ("ECN", "Pkts"): Counter.ECN_MARKS,
+        ("WRED/AFD & Tail Drop", "Pkts"): Counter.TX_DROPS,
+        ("Dropped", "Pkts"): Counter.TX_DROPS,
+        ("Q Depth", "Byts"): Counter.TX_QUEUE_DEPTH,
+    }.items()
 }
+# The port has no figure of its own for these, so its queues' are added up.
+_ONLY_IN_QUEUES = {Counter.ECN_MARKS, Counter.TX_QUEUE_DEPTH}
 _QUEUE_COLUMNS = ("eq-uc-stat-value", "eq-oobfc-uc-stat-value", "eq-mc-stat-value")
+# The port's total is its link-level pause frames and its PFC frames together.
+_PAUSES = {
+    name: key
+    for counter, side in ((Counter.RX_PAUSE, "rx"), (Counter.TX_PAUSE, "tx"))
+    for name, key in (
+        (counter.value, f"{side}-stats"),
+        *((counter.on(priority), f"{side}_ppp_cos_{priority}") for priority in range(8)),
+    )
+}
+_PORT_NAME = re.compile(r"Ethernet[0-9]{1,6}(?:/[0-9]{1,6}){1,2}")
 _UPTIME_SECONDS = {"days": 86_400, "hrs": 3600, "mins": 60, "secs": 1}
 
 Totals = dict[str, int]
@@ -48,16 +66,15 @@ def poll(channel: Channel, state: State) -> Counters:
     replies.fetch_together([VERSION, INTERFACES, PFC_DETAIL, QUEUES, *[WATCHDOG] * watching], cli.SEPARATOR)
     ports: dict[str, Totals] = defaultdict(dict)
     for name, row in (by_port(replies, INTERFACES, "interface", "interface") or {}).items():
-        for counter, key in _PORT_COUNTERS.items():
-            _add(ports[name], counter.value, [row.get(key)])
+        _add_each(ports[name], row, _PORT_COUNTERS)
     for name, row in (by_port(replies, PFC_DETAIL, "pfc_interface", "if_name_str") or {}).items():
-        _add_pauses(ports[name], row)
+        _add_each(ports[name], row, _PAUSES)
     for name, row in _queuing_rows(replies, QUEUES, may_be_empty=False):
-        _add_queues(ports[name], row, settings.get(name, Settings()))
+        _add_queues(ports[name], row, settings.get(name) or Settings())
     if watching:
         for name, row in _queuing_rows(replies, WATCHDOG, may_be_empty=True):
-            stats = cli.rows(row, "qosgrp_stats", "qosgrp_stats_entry")
-            _add(ports[name], Counter.WATCHDOG_EVENTS.value, [each.get("q-shutdown") for each in stats])
+            for stat in cli.rows(row, "qosgrp_stats", "qosgrp_stats_entry"):
+                _add(ports[name], Counter.WATCHDOG_EVENTS, stat.get("q-shutdown"))
     uptime = _uptime(version_reply(replies) or {})
     return Counters(
         ports={name: totals for name, totals in ports.items() if totals and names.is_data_port(name)},
@@ -66,17 +83,14 @@ def poll(channel: Channel, state: State) -> Counters:
     )
 
 
-def _add(totals: Totals, name: str, values: Iterable[object]) -> None:
-    if numbers := [number for value in values if (number := whole_number(value)) is not None]:
-        totals[name] = totals.get(name, 0) + sum(numbers)
+def _add(totals: Totals, name: str, value: object) -> None:
+    if (number := whole_number(value)) is not None:
+        totals[name] = totals.get(name, 0) + number
 
 
-def _add_pauses(totals: Totals, row: Mapping[str, Any]) -> None:
-    """The port's total is its link-level pause frames and its PFC frames together."""
-    for counter, side in ((Counter.RX_PAUSE, "rx"), (Counter.TX_PAUSE, "tx")):
-        _add(totals, counter.value, [row.get(f"{side}-stats")])
-        for priority in range(8):
-            _add(totals, counter.on(priority), [row.get(f"{side}_ppp_cos_{priority}")])
+def _add_each(totals: Totals, row: Mapping[str, Any], keys: Mapping[str, str]) -> None:
+    for name, key in keys.items():
+        _add(totals, name, row.get(key))
 
 
 def _queuing_rows(replies: Replies, command: str, *, may_be_empty: bool) -> list[tuple[str, dict[str, Any]]]:
@@ -85,7 +99,7 @@ def _queuing_rows(replies: Replies, command: str, *, may_be_empty: bool) -> list
     found = [
         (name[0], row)
         for row in cli.module_rows(document, "queuing_interface")
-        if (name := re.search(r"Ethernet[0-9]{1,6}(?:/[0-9]{1,6}){1,2}", str(row.get("if_name_str"))))
+        if (name := _PORT_NAME.search(str(row.get("if_name_str"))))
     ]
     if document is not None and not found and not may_be_empty:
         replies.note(command, "listed no ports")
@@ -93,21 +107,31 @@ def _queuing_rows(replies: Replies, command: str, *, may_be_empty: bool) -> list
 
 
 def _add_queues(totals: Totals, row: Mapping[str, Any], settings: Settings) -> None:
-    groups = known(settings.queue_map) or {priority: priority for priority in range(8)}
-    # A queue's counts go to one priority: a paused one if it has any, else the lowest.
-    priorities = {
-        groups[each]: each
-        for each in (*sorted(groups, reverse=True), *(known(settings.pfc_priorities) or ()))
-    }
+    priorities, paused = queue_priorities(settings), known(settings.pfc_priorities) or ()
     for queue in cli.rows(row, "qosgrp_egress_stats"):
         group = whole_number(queue.get("eq-qosgrp"))
+        priority = None if group is None else priorities.get(group)
         for stat in cli.rows(queue, "qosgrp_egress_stats_entry"):
-            counter = _QUEUE_COUNTERS.get(f"{stat.get('eq-stat-type')} {stat.get('eq-stat-units')}")
-            values = [stat.get(column) for column in _QUEUE_COLUMNS]
-            if counter and group in priorities:
-                _add(totals, counter.on(priorities[group]), values)
-            if counter is Counter.ECN_MARKS:
-                _add(totals, counter.value, values)
+            label = str(stat.get("eq-stat-type")), str(stat.get("eq-stat-units"))
+            if label not in _QUEUE_COUNTERS:
+                continue
+            counter, by_priority = _QUEUE_COUNTERS[label]
+            count = _sum_of_columns(stat)
+            if count is None:
+                continue
+            if counter in _ONLY_IN_QUEUES:
+                totals[counter] = totals.get(counter, 0) + count
+            # Each series costs disk, and a lossy queue's depth at one instant says little.
+            if priority is not None and (priority in paused or counter not in GAUGES):
+                totals[by_priority[priority]] = totals.get(by_priority[priority], 0) + count
+
+
+def _sum_of_columns(stat: Mapping[str, Any]) -> int | None:
+    total = None
+    for column in _QUEUE_COLUMNS:
+        if column in stat and (count := whole_number(stat[column])) is not None:
+            total = (total or 0) + count
+    return total
 
 
 def _uptime(version: Mapping[str, Any]) -> int | None:

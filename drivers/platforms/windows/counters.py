@@ -33,6 +33,7 @@ CLASSES: dict[str, Sources] = {
         Counter.RDMA_RX_BYTES: ("RDMAInboundBytesPersec",),
         Counter.RDMA_TX_BYTES: ("RDMAOutboundBytesPersec",),
         Counter.RDMA_ERRORS: ("RDMAConnectionErrors", "RDMACompletionQueueErrors"),
+        Counter.RDMA_CONNECTIONS: ("RDMAActiveConnections",),
     },
     "Mlx5Provider_MellanoxWinOF2PortQoS": _PAUSES,
     "Mlx5Provider_MellanoxWinOF2PortTraffic": _TRAFFIC,
@@ -44,6 +45,13 @@ CLASSES: dict[str, Sources] = {
     "Mlx5Provider_MellanoxWinOF2Diagnostics": {
         Counter.RDMA_RETRANSMITS: ("RequesterOutofOrderSequenceNAK", "RequesterTimeoutReceived"),
         Counter.LINK_FLAPS: ("LinkStateChangeDownEvents",),
+        Counter.WATCHDOG_EVENTS: ("CriticalStallWatermarkReached",),
+        Counter.RDMA_READS: ("ReceivedRDMAReadrequests",),
+        Counter.RDMA_WRITES: ("ReceivedRDMAWriterequests",),
+    },
+    "Mlx5Provider_MellanoxWinOF2PortDiagnostics": {
+        Counter.FEC_CORRECTED: ("RXPCSCorrectedBitsphy",),
+        Counter.FEC_UNCORRECTED: ("RXPCSSymbolErrorphy",),
     },
     "Mlx4EthProvider_MellanoxAdapterQoSCounters": {
         **_PAUSES,

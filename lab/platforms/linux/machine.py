@@ -175,6 +175,12 @@ class LinuxMachine(Machine):
         raise Rejected(f'Object "{args[0] if args else ""}" is unknown, try "ip help".\n')
 
     def _rdma(self, args: list[str]) -> str:
+        if args == ["resource", "show"]:
+            # What an idle card holds, and a queue pair with its completion queue for each login.
+            logins = len(self._device.world.storage.logins(self._device.name))
+            in_use = f"pd 3 cq {3 + logins} qp {1 + logins} cm_id {logins} mr 0 ctx 0 srq 2"
+            devices = dict.fromkeys(nic.rdma_device for nic in self._kernel.nics.values())
+            return "".join(f"{index}: {device}: {in_use} \n" for index, device in enumerate(devices))
         if args not in (["-j", "link"], ["-j", "link", "show"]):
             raise Rejected(f"Unknown parameter '{' '.join(args)}'.\n")
         links: list[dict[str, Any]] = [

@@ -5,6 +5,7 @@ from lab.traffic import STORM_PAUSES, PortCounters
 
 # So that a storm's pauses fill the whole second, as those of a stuck receiver do.
 _MICROSECONDS_PER_PAUSE = 1_000_000 // STORM_PAUSES
+_REQUEST_BYTES = 2**17
 
 
 def ethtool_statistics(nic: Nic, count: PortCounters) -> dict[str, int]:
@@ -21,6 +22,8 @@ def _mlx5(nic: Nic, count: PortCounters) -> dict[str, int]:
         "rx_bytes_phy": count("rx_bytes"),
         "rx_oversize_pkts_phy": count("oversize"),
         "rx_symbol_err_phy": 0,
+        "rx_pcs_symbol_err_phy": 0,
+        "rx_corrected_bits_phy": 0,
         "rx_pause_ctrl_phy": count("rx_pfc") + count("rx_global_pause"),
         "tx_pause_ctrl_phy": count("tx_pfc") + count("tx_global_pause"),
         "rx_discards_phy": count("rx_drops"),
@@ -79,6 +82,8 @@ def rdma_statistics(nic: Nic, count: PortCounters) -> dict[str, int]:
         "out_of_sequence": 0,
         "packet_seq_err": count("retransmits"),
         "local_ack_timeout_err": 0,
+        "rx_read_requests": count("tx_bytes") // _REQUEST_BYTES,
+        "rx_write_requests": count("rx_bytes") // _REQUEST_BYTES,
         "req_cqe_error": 0,
         "resp_cqe_error": 0,
     }

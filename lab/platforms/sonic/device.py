@@ -21,7 +21,10 @@ _PORT_STATS: dict[str, CounterName] = {
     "IF_OUT_DISCARDS": "tx_drops",
     "IF_IN_ERRORS": "crc_errors",
 }
+# The lab models no queues, so a buffer that has been used at all has held one jumbo frame.
+_FILLED_BYTES = 9216
 _QUEUE_STATS: dict[str, CounterName] = {
+    "SAI_QUEUE_STAT_BYTES": "tx_bytes",
     "SAI_QUEUE_STAT_DROPPED_PACKETS": "tx_drops",
     "SAI_QUEUE_STAT_WRED_ECN_MARKED_PACKETS": "ecn_marks",
     "PFC_WD_QUEUE_STATS_DEADLOCK_DETECTED": "watchdog_events",
@@ -129,9 +132,11 @@ class SonicSwitch(ShellSwitch):
     def _counters(self) -> Tree:
         keys: Tree = {f"COUNTERS_{kind}_NAME_MAP": {} for kind in ("PORT", "QUEUE", "PG")}
 
-        def file(kind: str, name: str, stats: Mapping[str, int]) -> None:
+        def file(kind: str, name: str, stats: Mapping[str, int], **watermarks: int) -> None:
             oid = keys[f"COUNTERS_{kind}_NAME_MAP"][name] = f"oid:0x1{len(keys):012x}"
             keys[f"COUNTERS:{oid}"] = {stat: str(count) for stat, count in stats.items()}
+            if watermarks:
+                keys[f"USER_WATERMARKS:{oid}"] = {stat: str(most) for stat, most in watermarks.items()}
 
         for port in self._ports:
             total = self.counters(port)
@@ -143,8 +148,17 @@ class SonicSwitch(ShellSwitch):
                     "QUEUE",
                     f"{port}:{each}",
                     {stat: total(name, each) for stat, name in _QUEUE_STATS.items()},
+                    SAI_QUEUE_STAT_SHARED_WATERMARK_BYTES=_FILLED_BYTES * bool(total("tx_bytes", each)),
                 )
                 dropped = {"SAI_INGRESS_PRIORITY_GROUP_STAT_DROPPED_PACKETS": total("rx_drops", each)}
-                file("PG", f"{port}:{each}", dropped)
+                file(
+                    "PG",
+                    f"{port}:{each}",
+                    dropped,
+                    SAI_INGRESS_PRIORITY_GROUP_STAT_SHARED_WATERMARK_BYTES=_FILLED_BYTES
+                    * bool(total("rx_bytes", each)),
+                    SAI_INGRESS_PRIORITY_GROUP_STAT_XOFF_ROOM_WATERMARK_BYTES=_FILLED_BYTES
+                    * bool(total("tx_pfc", each)),
+                )
             file("PORT", port, stats)
         return keys

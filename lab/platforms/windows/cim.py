@@ -12,13 +12,15 @@ from lab.traffic import PortCounters
 
 _RAW = "Win32_PerfRawData_"
 _TICKS_PER_SECOND = 10**7
+_REQUEST_BYTES = 2**17
 _BOOT_TICKS = 133_500_000_000_000_000
 
 
 def _rdma(nic: Nic, count: PortCounters) -> list[Row]:
     octets = {"RDMAInboundBytesPersec": count("rx_bytes"), "RDMAOutboundBytesPersec": count("tx_bytes")}
     errors = {"RDMAConnectionErrors": 0, "RDMACompletionQueueErrors": 0}
-    return [{"Name": nic.description, **octets, **errors}] if nic.runs("*NetworkDirect") else []
+    row = {"Name": nic.description, **octets, **errors, "RDMAActiveConnections": 2 * bool(count("tx_bytes"))}
+    return [row] if nic.runs("*NetworkDirect") else []
 
 
 def _traffic(nic: Nic, count: PortCounters) -> list[Row]:
@@ -73,16 +75,27 @@ def _diagnostics(sequence_errors: str, link_downs: str) -> Callable[[Nic, PortCo
     ]
 
 
+def _winof2_diagnostics(nic: Nic, count: PortCounters) -> list[Row]:
+    [row] = _diagnostics("RequesterOutofOrderSequenceNAK", "LinkStateChangeDownEvents")(nic, count)
+    requests = {
+        "ReceivedRDMAReadrequests": count("tx_bytes") // _REQUEST_BYTES,
+        "ReceivedRDMAWriterequests": count("rx_bytes") // _REQUEST_BYTES,
+    }
+    return [{**row, **requests, "CriticalStallWatermarkReached": 0}]
+
+
+def _physical_layer(nic: Nic, _: PortCounters) -> list[Row]:
+    return [{"Name": nic.description, "RXPCSCorrectedBitsphy": 0, "RXPCSSymbolErrorphy": 0}]
+
+
 # Each class with the driver that provides it, if it is a vendor's.
 COUNTER_CLASSES: dict[str, tuple[str | None, Callable[[Nic, PortCounters], list[Row]]]] = {
     f"{_RAW}Counters_RDMAActivity": (None, _rdma),
     f"{_RAW}Mlx5Provider_MellanoxWinOF2PortTraffic": ("mlx5.sys", _traffic),
     f"{_RAW}Mlx5Provider_MellanoxWinOF2PortQoS": ("mlx5.sys", _qos),
     f"{_RAW}Mlx5Provider_MellanoxWinOF2CongestionControl": ("mlx5.sys", _congestion),
-    f"{_RAW}Mlx5Provider_MellanoxWinOF2Diagnostics": (
-        "mlx5.sys",
-        _diagnostics("RequesterOutofOrderSequenceNAK", "LinkStateChangeDownEvents"),
-    ),
+    f"{_RAW}Mlx5Provider_MellanoxWinOF2Diagnostics": ("mlx5.sys", _winof2_diagnostics),
+    f"{_RAW}Mlx5Provider_MellanoxWinOF2PortDiagnostics": ("mlx5.sys", _physical_layer),
     f"{_RAW}Mlx4EthProvider_MellanoxAdapterTrafficCounters": ("mlx4eth63.sys", _traffic),
     f"{_RAW}Mlx4EthProvider_MellanoxAdapterQoSCounters": ("mlx4eth63.sys", _winof_qos),
     f"{_RAW}Mlx4EthProvider_MellanoxAdapterDiagnosticCounters": (

@@ -175,7 +175,8 @@ def test_ethtool_counters(capture):
         "tx_drops": 0,
     }
     assert polling.ethtool_counters(capture("ethtool-S-mlx5-phy-filtered.txt")) == dict.fromkeys(
-        ["crc_errors", "rx_errors", "rx_drops", "tx_drops", "link_flaps"], 0
+        ["crc_errors", "rx_errors", "rx_drops", "tx_drops", "link_flaps", "fec_corrected", "fec_uncorrected"],
+        0,
     )
     assert polling.ethtool_counters(capture("ethtool-S-generic-nic.txt")) == {
         "rx_bytes": 96506134,
@@ -200,6 +201,8 @@ def test_rdma_counters_are_in_fours_and_absent_ones_stay_absent(
         "rdma_tx_bytes": 230442669431839 * 4,
         "rdma_retransmits": 0,
         "rdma_errors": 0,
+        "rdma_reads": 9187392,
+        "rdma_writes": 3809045607,
     }
 
 
@@ -207,7 +210,18 @@ def test_the_congestion_counters_have_the_cards_names(capture):
     rows = (line.split() for line in capture("rdma-statistic.txt").splitlines()[1:])
     assert polling.rdma_counters(
         {f"/hw_counters/{name}": value for name, value in rows}, ""
-    ) == dict.fromkeys(["ecn_marks", "cnp_sent", "cnp_handled", "rdma_retransmits", "rdma_errors"], 0)
+    ) == dict.fromkeys(
+        [
+            "ecn_marks",
+            "cnp_sent",
+            "cnp_handled",
+            "rdma_retransmits",
+            "rdma_errors",
+            "rdma_reads",
+            "rdma_writes",
+        ],
+        0,
+    )
 
 
 def test_multipath_maps_and_their_paths(capture):

@@ -1,7 +1,7 @@
 import pytest
 
 from drivers.errors import NoReply, PermissionDenied, Rejected, UnreadableOutput
-from drivers.platforms.linux import DRIVER
+from drivers.platforms.linux import DRIVER, polling
 from lab.platforms.linux.kernel import Link
 from lab.scenarios import dual_sided
 from lab.wire import Lossless, StoragePort
@@ -199,6 +199,16 @@ def test_one_script_polls_what_the_lab_counted(lab, clock, connect):
     assert got["tx_bytes.3"] == got["tx_bytes"] == got["rdma_tx_bytes"] == 25_000_000_000
     assert (got["rx_pause.3"], got["tx_pause"], got["cnp_sent"], got["rx_drops"]) == (40, 40, 2000, 0)
     assert "rx_pause.4" not in got
+    assert (got["rdma_completion_queues"], got["rdma_queue_pairs"], got["rdma_memory_regions"]) == (3, 1, 0)
+
+
+def test_rdma_resources_that_a_kernel_does_not_list_are_absent():
+    text = "1: mlx5_0: pd 3 cq 5 qp 4\n2: rocep3s0f1: pd 3 cq 27 qp 2619 cm_id 7 mr 12 ctx 1 srq 0 \n"
+    assert polling.resources_in_use(text) == {
+        "mlx5_0": {"rdma_completion_queues": 5, "rdma_queue_pairs": 4},
+        "rocep3s0f1": {"rdma_completion_queues": 27, "rdma_queue_pairs": 2619, "rdma_memory_regions": 12},
+    }
+    assert polling.resources_in_use("sh: 1: rdma: not found\n") == {}
 
 
 def test_inspect_gives_each_priority_the_share_of_its_class():

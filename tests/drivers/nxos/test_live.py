@@ -39,6 +39,7 @@ def test_a_poll_is_one_round_trip_and_matches_the_switch(lab, clock, switch, con
     assert totals["ecn_marks"] == totals["ecn_marks.3"] == truth("ecn_marks") > 0
     assert (totals["rx_pause.3"], totals["tx_pause.3"]) == (truth("rx_pfc", 3), truth("tx_pfc", 3))
     assert totals["watchdog_events"] == 0
+    assert [name for name in totals if "depth" in name] == ["tx_queue_depth", "tx_queue_depth.3"]
 
 
 @pytest.mark.parametrize("command", [reading.RUNNING, reading.STARTUP, reading.PFC, reading.LLDP])

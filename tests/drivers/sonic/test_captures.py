@@ -134,12 +134,15 @@ def test_counters_are_found_through_the_name_maps(text, lab, connect, replay):
     connection = connect(lab.add("sonic", "leaf"))
     dump = {key: {"type": "hash", "value": row} for key, row in json.loads(text("counters_db.json")).items()}
     channel = replay(answering(connection.channel, polling.COUNTERS, json.dumps(dump)))
+    channel = replay(answering(channel, polling.WATERMARKS, json.dumps(dump)))
     ports = DRIVER.poll(channel, connection.read()).ports
     assert ports.keys() == {"Ethernet0", "Ethernet4", "Ethernet8"}
     assert ports["Ethernet0"].items() >= {
         "rx_bytes": 800, "tx_bytes": 1000, "rx_drops": 100, "rx_errors": 10, "fec_uncorrected": 3,
         "rx_pause.3": 203, "tx_pause.3": 213, "rx_pause": 2628, "ecn_marks.3": 19, "tx_drops.4": 12,
-        "watchdog_events.3": 1, "rx_drops.3": 803,
+        "watchdog_events.3": 1, "rx_drops.3": 803, "tx_bytes.3": 70, "fec_corrected": 130402,
+        "rx_buffer_watermark.3": 103, "headroom_watermark.3": 103, "tx_buffer_watermark.3": 0,
+        "rx_buffer_watermark": 107,
     }.items()  # fmt: skip
     assert "tx_drops" not in ports["Ethernet0"]
 

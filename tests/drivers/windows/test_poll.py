@@ -22,6 +22,9 @@ def test_counters_are_the_labs(lab, clock, add_host, connect, card):
     assert one["tx_pause"] == one["tx_pause.3"] == true("tx_pfc") > 0
     assert (one["tx_pause.0"], one["rx_drops"], two["rx_drops"], one["cnp_sent"]) == (0, 0, 7, 0)
     assert (counters.uptime_seconds, counters.problems) == (100, ())
+    assert one["rdma_connections"] == 2
+    only_in_winof2 = [one.get(name) for name in ("rdma_writes", "fec_uncorrected", "watchdog_events")]
+    assert only_in_winof2 == ([true("rx_bytes") // 2**17, 0, 0] if card == "connectx4" else [None] * 3)
 
 
 def test_a_card_without_vendor_counters_has_no_pause_counter(add_host, connect):
@@ -29,7 +32,7 @@ def test_a_card_without_vendor_counters_has_no_pause_counter(add_host, connect):
     counters = DRIVER.poll(connection.channel, connection.read())
     assert (sorted(counters.ports["p1"]), counters.problems) == (
         [
-            *("rdma_errors", "rdma_rx_bytes", "rdma_tx_bytes"),
+            *("rdma_connections", "rdma_errors", "rdma_rx_bytes", "rdma_tx_bytes"),
             *("rx_bytes", "rx_drops", "rx_errors", "tx_bytes", "tx_drops", "tx_errors"),
         ],
         (),
