@@ -1,5 +1,6 @@
 """Reads a device and stores what it found: current state, ports, adapters, cables and history."""
 
+from collections.abc import Callable
 from contextlib import closing, suppress
 from datetime import datetime
 
@@ -22,7 +23,7 @@ from drivers.errors import (
     UnreadableOutput,
 )
 from inventory import cabling, connections, fabrics
-from inventory.models import Adapter, CurrentState, Device, Port, StateRecord
+from inventory.models import Adapter, CurrentState, Device, Fabric, Port, StateRecord
 from lossless.history import alterations
 from lossless.state import State
 
@@ -32,8 +33,8 @@ def write_lease(device: Device) -> str:
     return f"device:{device.platform}:{device.serial[:200] or device.pk}"
 
 
-def discover(device: Device) -> bool:
-    """Returns whether anything had changed."""
+def discover(device: Device, *, find_cables: Callable[[Fabric], None] = cabling.refresh) -> bool:
+    """Returns whether anything had changed. `find_cables` is called if its neighbours had."""
     began = timezone.now()
     try:
         state = _read(device)
@@ -44,7 +45,7 @@ def discover(device: Device) -> bool:
         # A change that is writing to the device stores its own reads. This one may be from midway.
         if leases.live().filter(name=write_lease(device)).exists():
             return False
-        return store(device, state, began)
+        return store(device, state, began, find_cables=find_cables)
 
 
 def _read(device: Device) -> State:
@@ -126,7 +127,14 @@ def as_stored(state: State) -> State:
     return State.model_validate(storable(state.model_dump(mode="json")))
 
 
-def store(device: Device, state: State, read_at: datetime, *, change_id: int | None = None) -> bool:
+def store(
+    device: Device,
+    state: State,
+    read_at: datetime,
+    *,
+    change_id: int | None = None,
+    find_cables: Callable[[Fabric], None] = cabling.refresh,
+) -> bool:
     """Make a read the device's current state, unless a later one is stored. Returns whether it differed.
 
     `change_id` names the change whose own writes explain any difference.
@@ -152,7 +160,7 @@ def store(device: Device, state: State, read_at: datetime, *, change_id: int | N
             _store_parts(stored, state)
             _record_history(stored, old, state, read_at, change_id)
             if old is None or cabling.evidence(old) != cabling.evidence(state):
-                cabling.refresh(stored.fabric)
+                find_cables(stored.fabric)
         if state != old or stored.error_kind:
             fabrics.reevaluate(stored.fabric_id)
         return changed
