@@ -36,5 +36,18 @@ def _recipes(names: tuple[str, ...]) -> list[list[int]]:
 
 def figures_of(names: tuple[str, ...], rises: Sequence[int], seconds: float) -> tuple[float | None, ...]:
     """Each of `FIGURES` per second, or None."""
-    parts = ([rises[place] for place in places] for places in _recipes(names))
-    return tuple(sum(each) / seconds if each and GAP not in each else None for each in parts)
+    figures: list[float | None] = []
+    for places in _recipes(names):
+        total = 0 if places else None
+        for place in places:
+            total = None if total is None or rises[place] == GAP else total + rises[place]
+        figures.append(None if total is None else total / seconds)
+    return tuple(figures)
+
+
+def load_of(figures: tuple[float | None, ...], speed_mbps: int | None) -> float | None:
+    """The busier direction's share of line speed."""
+    received, sent = figures[:2]
+    if not speed_mbps or (received is None and sent is None):
+        return None
+    return min(1.0, max(received or 0, sent or 0) / (speed_mbps * 125_000))

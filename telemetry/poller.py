@@ -1,5 +1,6 @@
 """A worker's share of the polling: it leases devices, watches each, and stores what they deliver."""
 
+import gc
 import math
 import threading
 import time
@@ -12,9 +13,10 @@ from typing import Any
 
 from django.db.models import F
 
-from core import leases
+from core import leases, processes
 from core.leases import Holder, LeaseLost
 from drivers.registry import DRIVERS
+from inventory import states
 from inventory.models import CurrentState, Device, Endpoint
 from telemetry.models import Poll
 from telemetry.recording import Recorder
@@ -22,6 +24,8 @@ from telemetry.watch import Clock, Polled, Target, Watch
 
 MOST_DEVICES = 500
 STORE_EVERY_SECONDS = 1
+# A switch's reply is thousands of objects that die at once. Python's default would search each for cycles.
+_YOUNG_OBJECTS = 30_000
 _LEASE = "poll:"
 _LOGIN_FIELDS = (
     "protocol", "address", "port", "legacy_algorithms", "pin", "pin_limited_to", "login_rejected",
@@ -30,6 +34,7 @@ _LOGIN_FIELDS = (
 
 
 def serve(stopping: threading.Event) -> None:
+    gc.set_threshold(_YOUNG_OBJECTS)
     poller = Poller()
     refreshed = -math.inf
     try:
@@ -105,9 +110,13 @@ class Poller:
 
 
 def _pollable() -> dict[int, dict[str, Any]]:
-    """Devices that have been read, and whose keys are all confirmed."""
+    """The devices of this worker's groups that have been read, and whose keys are all confirmed."""
     counted = [platform for platform, driver in DRIVERS.items() if "counters" in driver.evidence]
-    endpoints = Endpoint.objects.filter(device__platform__in=counted, device__read_at__isnull=False)
+    endpoints = Endpoint.objects.filter(
+        device__platform__in=counted,
+        device__read_at__isnull=False,
+        device__fabric__worker_group__in=processes.own_groups(),
+    )
     rows = endpoints.values(
         "device",
         *_LOGIN_FIELDS,
@@ -128,10 +137,10 @@ def _target(row: dict[str, Any], old: Target | None) -> Target | None:
     if old and old.device.read_at == row["read_at"]:
         return replace(old, login=login)
     device = Device.objects.filter(pk=row["device"]).first()
-    current = CurrentState.objects.filter(pk=row["device"]).first()
-    if device is None or current is None:
+    current = states.by_device_name(CurrentState.objects.filter(pk=row["device"]))
+    if device is None or not current:
         return None
-    state = current.state
+    [state] = current.values()
     return Target(
         device=device,
         state=state,

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-import environ
+from django.conf import settings
 from django.db import transaction
 from django.db.models import Max
 from django.utils import timezone
@@ -16,14 +16,8 @@ from telemetry import packing
 from telemetry.models import Finding, Maintenance, Note, Poll, PortRates, Reboot, Sample
 from telemetry.packing import GAP, Columns
 
-_env = environ.Env()
 # By the seconds that a row covers, 0 being single polls. Each period is made from the one before it.
-RETENTION_DAYS: dict[int, float] = {
-    0: _env.float("DROPLESS_KEEP_POLLS_DAYS", default=1),
-    300: _env.float("DROPLESS_KEEP_5_MINUTES_DAYS", default=14),
-    3600: _env.float("DROPLESS_KEEP_HOURS_DAYS", default=90),
-    21_600: _env.float("DROPLESS_KEEP_6_HOURS_DAYS", default=400),
-}
+RETENTION_DAYS: dict[int, float] = settings.COUNTER_RETENTION_DAYS
 PERIODS = tuple(RETENTION_DAYS)
 # A poll that ended this long ago has been stored.
 SETTLES_WITHIN = timedelta(seconds=60)
@@ -83,7 +77,7 @@ def _roll_up(device_id: int, finer: int, period: int, complete: datetime) -> dat
     if done < until:
         parts = own.filter(period=finer, at__gt=done, at__lte=until).order_by("at")
         groups = groupby(parts.iterator(), lambda sample: end_of_period(sample.at, period))
-        rows = [_merge(list(group), period, end) for end, group in groups]
+        rows = [merge(list(group), period, end) for end, group in groups]
         with transaction.atomic():
             # Another worker may have started on the same work while this one was slow.
             locked = Device.objects.select_for_update(no_key=True).filter(pk=device_id)
@@ -92,7 +86,7 @@ def _roll_up(device_id: int, finer: int, period: int, complete: datetime) -> dat
     return until
 
 
-def _merge(parts: list[Sample], period: int, end: datetime) -> Sample:
+def merge(parts: list[Sample], period: int, end: datetime) -> Sample:
     layouts = {part.layout: packing.columns_of(part.layout) for part in parts}
     columns = layouts[parts[0].layout]
     summaries = [summary_of(part) for part in parts]

@@ -10,7 +10,7 @@ background.every(300)(rollups.maintain)
 background.every(3600)(rollups.tidy_up)
 
 
-@jobs.handler("evaluate")
+@jobs.handler("evaluate", anywhere=True)
 def evaluate(job: Job, holder: Holder) -> None:
     if fabric := Fabric.objects.filter(pk=job.subject_id).first():
         evaluator.evaluate(fabric, holder)

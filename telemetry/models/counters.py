@@ -83,6 +83,7 @@ class PortRates(models.Model):
     cnp = models.FloatField(null=True)
     drops = models.FloatField(null=True)
     errors = models.FloatField(null=True)
+    load = models.FloatField(null=True, help_text="The busier direction's share of line speed, from 0 to 1.")
 
     def __str__(self) -> str:
         return f"rates of port {self.pk}"

@@ -8,7 +8,7 @@ from django import db
 from django.utils import timezone
 
 from core.access import PORTAL
-from core.models import Lease
+from core.models import Job, Lease
 from inventory import credentials, devices, fabrics
 from lab.wire import StoragePort
 from telemetry import poller, rates, series
@@ -35,6 +35,7 @@ def test_polling_gives_each_platform_s_rates_without_writing(live):
     for end in live.side.members:
         port = live.port(f"{end.device} {end.port}")
         assert (port.rates.tx_bytes, port.rates.drops) == (pytest.approx(FIFTH_OF_LINE), 0)
+        assert port.rates.load == pytest.approx(0.2)
     switch_port = live.port("sw-a Ethernet1/1")
     assert switch_port.rates.cnp is None
     assert "cnp_sent" not in rates.latest_of(switch_port).rates
@@ -57,6 +58,27 @@ def test_a_reload_and_a_clearing_are_marked_gaps_and_no_finding(live):
     assert history(live, "sw-a Ethernet1/1", "tx_bytes") == expected
     assert list(Reboot.objects.values_list("device__name", "at")) == [("sw-a", START + timedelta(seconds=60))]
     assert not live.fabric.findings.filter(opened_at__gt=START)
+
+
+def test_the_poll_that_first_shows_a_stall_asks_for_an_evaluation(live):
+    def asks():
+        Job.objects.all().delete()
+        live.poll()
+        return Job.objects.filter(kind="evaluate").exists()
+
+    live.lab.set_load(0.9)
+    assert [asks(), asks()] == [False, False]
+    live.lab.stick_receiver(live.lab.devices["h1"], live.side.host_ports[0].port)
+    assert [asks(), asks()] == [True, False]
+
+
+def test_a_worker_polls_only_the_fabrics_of_its_groups(live, settings):
+    assert live.poll() == ALL_WELL
+    live.close()
+    fabrics.save(PORTAL, live.fabric, {"worker_group": "east"})
+    assert (live.poll(), Lease.objects.filter(name__startswith="poll:").count()) == ({}, 0)
+    settings.WORKER_GROUPS = ["east"]
+    assert live.poll() == ALL_WELL
 
 
 def test_faults_that_only_counters_show_are_found_and_resolve(live):
