@@ -1,0 +1,1 @@
+"""What benchmarks share: private servers, a large simulated estate, and real Dropless processes."""
