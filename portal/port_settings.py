@@ -30,7 +30,8 @@ class Setting:
 
 
 def wanted_on(device: Device, state: State) -> dict[str, Wanted]:
-    return wanted_by_device(intents.current(device.fabric), {device.name: state}).get(device.name, {})
+    own_part = intents.current(device.fabric).with_devices({device.name: device.name})
+    return wanted_by_device(own_part, {device.name: state}).get(device.name, {})
 
 
 def settings_of(

@@ -6,6 +6,9 @@ from typing import Any
 from django import forms
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.forms.renderers import TemplatesSetting
+from django.forms.utils import flatatt
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
 
 
 class Renderer(TemplatesSetting):
@@ -40,6 +43,21 @@ def secret_field(label: str, help_text: str = "", *, required: bool = False) -> 
         max_length=500,
         widget=forms.PasswordInput({"autocomplete": "new-password"}),
     )
+
+
+class LongSelect(forms.Select):
+    """For hundreds of choices, without groups. Django's own runs two templates for each."""
+
+    def render(
+        self, name: str, value: Any, attrs: dict[str, Any] | None = None, renderer: Any = None
+    ) -> SafeString:
+        chosen = self.format_value(value)
+        options = ((key, " selected" * (str(key) in chosen), label) for key, label in self.choices)
+        return format_html(
+            "<select{}>{}</select>",
+            flatatt({"name": name} | self.build_attrs(self.attrs, attrs)),
+            format_html_join("", '<option value="{}"{}>{}</option>', options),
+        )
 
 
 class MomentInput(forms.DateTimeInput):

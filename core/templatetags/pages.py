@@ -3,10 +3,12 @@
 import json
 from collections.abc import Mapping
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from django import template
 from django.template import Context
+from django.template.base import render_value_in_context
 from django.template.loader_tags import BLOCK_CONTEXT_KEY
 from django.urls import reverse
 from django.utils import timezone
@@ -41,6 +43,7 @@ _SOMEWHERE = object()
 
 
 @register.simple_tag
+@lru_cache(maxsize=512)
 def icon(name: str, size: int = 16) -> SafeString:
     return SafeString(lucide(name, size=size, **{"class": "icon", "aria-hidden": "true"}))
 
@@ -162,3 +165,15 @@ def nav_link(context: Context, route: str, label: str, icon_name: str) -> SafeSt
 def same_as(context: Context, block_name: str) -> SafeString:
     """Draw a block a second time, which `{% block %}` cannot."""
     return SafeString(context.render_context[BLOCK_CONTEXT_KEY].get_block(block_name).render(context))
+
+
+@register.simple_tag(takes_context=True)
+def table_rows(context: Context, table: Any) -> SafeString:
+    """Several times faster than a loop in the template, as a column's attributes are worked out once."""
+    cells = [(column.name, f"<td {column.attrs['td'].as_html()}>") for column in table.columns]
+    html = []
+    for row in table.paginated_rows:
+        html.append(f"<tr {row.attrs.as_html()}>")
+        html += (f"{td}{render_value_in_context(row.get_cell(name), context)}</td>" for name, td in cells)
+        html.append("</tr>\n")
+    return SafeString("".join(html))

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
+from django.core.paginator import Paginator
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -57,11 +58,20 @@ class DetailPage(Page, TemplateView):
         return super().get_context_data(object=row, **{row._meta.model_name: row}, **context)
 
 
+class BoundedPaginator(Paginator[Any]):
+    """The size of a page comes from the URL."""
+
+    MOST_ROWS = 250
+
+    def __init__(self, rows: Any, per_page: int, **options: Any) -> None:
+        super().__init__(rows, min(max(per_page, 1), self.MOST_ROWS), **options)
+
+
 class TablePage(Page, SingleTableMixin, FilterView):
     """Declare `queryset`, `table_class` and `filterset_class`. Sort, filters and page are in the URL."""
 
     template_name = "list.html"
-    table_pagination = {"per_page": 50}
+    table_pagination = {"per_page": 50, "paginator_class": BoundedPaginator}
     # The filters that get a box, in order. The others still work in the URL.
     shown_filters: tuple[str, ...] = ()
     empty_text = "Nothing here yet."
