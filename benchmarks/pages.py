@@ -37,7 +37,7 @@ def addresses(fabric: Fabric) -> dict[str, str]:
     return {
         "overview": reverse("overview"),
         "fabric": fabric.get_absolute_url(),
-        "heat map": reverse("heat_map", args=[fabric.pk]),
+        "heat map": reverse("heat_map"),
         "top ports": reverse("top_ports"),
         "devices": reverse("devices"),
         "switch": switch.get_absolute_url(),

@@ -22,6 +22,7 @@ urlpatterns = [
     path("devices/", devices.DeviceList.as_view(), name="devices"),
     path("devices/<int:pk>/", devices.DeviceDetail.as_view(), name="device"),
     path("devices/<int:pk>/past/", devices.DevicePast.as_view(), name="device_past"),
+    path("devices/<int:pk>/topology/", devices.DeviceTopology.as_view(), name="device_topology"),
     path("devices/ports/<int:pk>/", devices.PortDetail.as_view(), name="port"),
     path("history/", history.History.as_view(), name="audit"),
     path("history/<int:pk>/", history.Record.as_view(), name="audit_record"),

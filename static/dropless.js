@@ -40,6 +40,21 @@ function showDependents() {
   }
 }
 
+// A group of many links is one stop for Tab, and the arrow keys move within it.
+function gatherTabStops() {
+  for (const link of all("[data-roving] > a + a")) link.tabIndex = -1;
+}
+
+on("keydown", "[data-roving] > a", (link, event) => {
+  const [before, after, group] = [link.previousElementSibling, link.nextElementSibling, link.parentElement];
+  const next = { ArrowLeft: before, ArrowUp: before, ArrowRight: after, ArrowDown: after, Home: group.firstElementChild, End: group.lastElementChild }[event.key];
+  if (!next || event.altKey) return;
+  event.preventDefault();
+  next.focus();
+});
+
+gatherTabStops();
+document.addEventListener("htmx:afterSwap", gatherTabStops);
 showAges();
 showDependents();
 setInterval(showAges, 5000);

@@ -4,9 +4,11 @@ import django_filters as filters
 from django.db.models import QuerySet
 
 from core.filters import FabricFilterSet, IdFilter
+from drivers.registry import DRIVERS
 from lossless.checks.catalogue import CHECKS
 from telemetry import metrics
 from telemetry.models import Diagnostic, Finding
+from telemetry.rates import MEASURES
 
 
 class OfDeviceFilter(FabricFilterSet):
@@ -29,13 +31,41 @@ class FindingFilter(OfDeviceFilter):
 class RatesFilter(FabricFilterSet):
     device = IdFilter("port__device_id")
     highest = filters.ChoiceFilter(
-        choices=[(name, name) for name in metrics.FIGURES],
+        choices=[(name, name) for name in ("load", *metrics.FIGURES)],
         method="highest_first",
         label="Only ports that report this rate, the highest first",
     )
 
     def highest_first(self, rows: QuerySet[Any], _: str, figure: str) -> QuerySet[Any]:
         return rows.filter(**{f"{figure}__isnull": False}).order_by(f"-{figure}", "pk")
+
+
+class _RankingFilter(FabricFilterSet):
+    by = filters.ChoiceFilter(
+        choices=[(name, measure.label) for name, measure in MEASURES.items()],
+        empty_label=None,
+        method="left_to_the_page",
+        label="Rank by",
+    )
+
+    def left_to_the_page(self, rows: QuerySet[Any], *_: str) -> QuerySet[Any]:
+        return rows
+
+
+class TopPortsFilter(_RankingFilter):
+    q = filters.CharFilter("port__device__name", "icontains", label="Device name contains")
+
+
+class HeatFilter(_RankingFilter):
+    q = filters.CharFilter("name", "icontains", label="Device name contains")
+    role = filters.ChoiceFilter(
+        choices=[("switch", "Switches"), ("host", "Hosts"), ("target", "Targets")],
+        method="with_role",
+        label="Kind",
+    )
+
+    def with_role(self, rows: QuerySet[Any], _: str, role: str) -> QuerySet[Any]:
+        return rows.filter(platform__in=[name for name, driver in DRIVERS.items() if driver.role == role])
 
 
 class DiagnosticFilter(FabricFilterSet):

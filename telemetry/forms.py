@@ -4,6 +4,7 @@ from typing import Any
 from django import forms
 from django.utils import timezone
 
+from core.forms.base import LongSelect
 from inventory.models import Network
 from telemetry import diagnostics, paths, triage
 from telemetry.models import Diagnostic
@@ -27,10 +28,12 @@ class PathForm(forms.Form):
     def __init__(self, network: Network, given: dict[str, str]) -> None:
         """An end that is not given is the first that differs from the other."""
         ends = paths.ends_of(network)
-        spare = (str(pk) for pk in ends.values_list("pk", flat=True)[:3] if str(pk) not in given.values())
+        self.ends = list(ends.values_list("pk", "name"))
+        spare = (str(pk) for pk, _ in self.ends if str(pk) not in given.values())
         super().__init__({name: given.get(name) or next(spare, "") for name in self.LABELS})
         for name, label in self.LABELS.items():
-            self.fields[name] = forms.ModelChoiceField(ends, label=label, empty_label=None)
+            self.fields[name] = field = forms.ModelChoiceField(ends, label=label)
+            field.widget = LongSelect(choices=self.ends)
 
 
 class PathTestForm(forms.Form):

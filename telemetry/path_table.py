@@ -3,10 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from lossless.counters import Counter
 from lossless.profile import Profile
 from lossless.tracing import Hop
 from lossless.values import UNSUPPORTED
 from lossless.wording import SETTING_LABELS, describe
+from telemetry import metrics, units
+from telemetry.rates import Latest
 
 _ALWAYS_SHOWN = (
     "mtu", "tagged_vlans", "trust", "pfc_priorities", "pause", "ets_percent", "ecn", "watchdog", "willing",
@@ -50,6 +53,34 @@ def settings(hops: Sequence[Hop]) -> Iterator[Row]:
             yield Row(
                 label, [Cell(describe(name, v), wrong, v in (None, UNSUPPORTED)) for v, wrong in values]
             )
+
+
+def traffic(hops: Sequence[Hop], readings: Sequence[Latest | None], profile: Profile) -> Iterator[Row]:
+    """Each port's latest rates. Bytes and drops are those in the path's direction."""
+    priority = profile.storage_priority
+    arriving_and_leaving = {
+        "Throughput": (Counter.RX_BYTES, Counter.TX_BYTES),
+        f"In priority {priority}": (Counter.RX_BYTES.on(priority), Counter.TX_BYTES.on(priority)),
+        "By RDMA": (Counter.RDMA_RX_BYTES, Counter.RDMA_TX_BYTES),
+        "Pauses sent": (Counter.TX_PAUSE,) * 2,
+        "Pauses received": (Counter.RX_PAUSE,) * 2,
+        "ECN marks": (Counter.ECN_MARKS,) * 2,
+        "Drops": (Counter.RX_DROPS, Counter.TX_DROPS),
+        "CRC errors": (Counter.CRC_ERRORS,) * 2,
+    }
+    for label, (arriving, leaving) in arriving_and_leaving.items():
+        counters = (arriving if hop.arriving else leaving for hop in hops)
+        yield Row(label, list(map(_rate, readings, counters)))
+
+
+def _rate(latest: Latest | None, counter: str) -> Cell:
+    if latest is None or latest.stale:
+        return _number(None)
+    values = list(latest.rates.values())
+    parts = [values[place] for place in metrics.places_of(counter, list(latest.rates))]
+    if not parts:
+        return Cell("not reported", muted=True)
+    return _number(None) if None in parts else Cell(units.figure(counter, sum(filter(None, parts))))
 
 
 def _yes(holds: bool) -> Cell:

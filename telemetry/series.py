@@ -8,7 +8,9 @@ from datetime import datetime, timedelta
 
 from django.core.exceptions import ValidationError
 
+from core.text import spreadsheet_cell
 from inventory.models import Port
+from lossless.counters import is_gauge
 from telemetry import metrics, packing, rollups
 from telemetry.models import Note, Sample
 from telemetry.rollups import PERIODS, THOUSAND, Summary
@@ -20,7 +22,7 @@ MOST_POINTS = 10_000
 
 @dataclass(slots=True)
 class Line:
-    """One counter, with a value for each point. None is a gap."""
+    """One counter, with a value for each point. None is a gap. A gauge has levels for rates, and no totals."""
 
     rates: list[float | None] = field(default_factory=list)
     peaks: list[float | None] = field(default_factory=list)
@@ -31,6 +33,7 @@ class Line:
 class Series:
     """Each point covers the `seconds` that end at its time. A counter that is not reported has no line."""
 
+    port: Port
     since: datetime
     until: datetime
     period: int
@@ -61,7 +64,7 @@ def series_of(
         for layout, names in layouts.items()
     }
     lines = {counter: Line() for counter in wanted if any(counter in each for each in recipes.values())}
-    series = Series(since, until, period, counters=lines)
+    series = Series(port, since, until, period, counters=lines)
     nothing = Summary((), (), ())
     for sample in samples:
         began = sample.at - timedelta(seconds=sample.seconds)
@@ -106,21 +109,34 @@ def _add_point(
                 sum(summary.totals[place] * THOUSAND / summary.covered[place] for place in places), 3
             )
             peak = max(rate, *(summary.peaks[place] / THOUSAND for place in places))
+            if is_gauge(counter):
+                rate, peak, total = round(rate), round(peak), None
         line.rates.append(rate)
         line.peaks.append(peak)
         line.totals.append(total)
 
 
-def as_csv(series: Series) -> str:
+def as_csv(*all_series: Series) -> str:
+    """With more than one series, each row starts with its device and port."""
+    names = list(dict.fromkeys(name for series in all_series for name in series.counters))
+    place = ["device", "port"] if len(all_series) > 1 else []
     text = io.StringIO()
     writer = csv.writer(text)
-    kinds = ("per_second", "peak", "total")
     writer.writerow(
-        ["time", "seconds", "note", *(f"{name} {kind}" for name in series.counters for kind in kinds)]
+        [*place, "time", "seconds", "note", *(f"{name} {kind}" for name in names for kind in _kinds(name))]
     )
-    columns = (
-        values for line in series.counters.values() for values in (line.rates, line.peaks, line.totals)
-    )
-    times = (at.isoformat(timespec="milliseconds") for at in series.times)
-    writer.writerows(zip(times, series.seconds, series.notes, *columns, strict=True))
+    for series in all_series:
+        blank = Line(*[[None] * len(series.times)] * 3)  # type: ignore[arg-type]
+        columns: list[Sequence[float | None]] = []
+        for name in names:
+            line = series.counters.get(name, blank)
+            columns += (line.rates, line.peaks, line.totals)[: len(_kinds(name))]
+        start = [spreadsheet_cell(each) for each in (series.port.device.name, series.port.name) if place]
+        times = (at.isoformat(timespec="milliseconds") for at in series.times)
+        rows = zip(times, series.seconds, series.notes, *columns, strict=True)
+        writer.writerows([*start, *row] for row in rows)
     return text.getvalue()
+
+
+def _kinds(counter: str) -> tuple[str, ...]:
+    return ("level", "peak") if is_gauge(counter) else ("per_second", "peak", "total")

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from telemetry import diagnostic_views, views
+from telemetry import diagnostic_views, port_views, views
 
 urlpatterns = [
     path("findings/", views.FindingList.as_view(), name="findings"),
@@ -12,6 +12,8 @@ urlpatterns = [
     path("devices/<int:pk>/maintenance/", views.StartMaintenance.as_view(), name="maintenance_start"),
     path("devices/<int:pk>/maintenance/end/", views.EndMaintenance.as_view(), name="maintenance_end"),
     path("networks/<int:pk>/path/", views.PathPage.as_view(), name="path"),
+    path("top-ports/", port_views.TopPorts.as_view(), name="top_ports"),
+    path("heat-map/", port_views.HeatMap.as_view(), name="heat_map"),
     path("diagnostics/", diagnostic_views.DiagnosticList.as_view(), name="diagnostics"),
     path("diagnostics/<int:pk>/", diagnostic_views.DiagnosticPage.as_view(), name="diagnostic"),
     path("diagnostics/<int:pk>/output/", diagnostic_views.Output.as_view(), name="diagnostic_output"),

@@ -1,19 +1,17 @@
 from datetime import timedelta
-from functools import reduce
-from operator import or_
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.core.paginator import Paginator
 from django.db.models import Q
 from django.urls import reverse
 
 from core.access import Right
 from core.forms.base import add_errors
 from core.views.base import ActionPage, Crumbs, DetailPage, FormPage
-from inventory.models import Device, Fabric, Network, Port
-from inventory.snapshots import snapshot_of
+from inventory.models import Device, Fabric, Network
 from inventory.views.base import FabricTablePage
-from telemetry import events, health, path_table, paths, triage
+from telemetry import events, health, path_table, paths, rates, triage
 from telemetry.filters import FindingFilter
 from telemetry.forms import PathForm, UntilForm
 from telemetry.models import DeviceResults, Finding
@@ -145,8 +143,10 @@ class UncheckedPage(DetailPage):
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         rows = DeviceResults.objects.filter(device__fabric=self.object, not_checked__gt=0)
         rows = rows.select_related("device__fabric__evaluation").order_by("device__name")
+        page = Paginator(rows, 50).get_page(self.request.GET.get("page"))
         return super().get_context_data(
-            devices=[(row.device, health.unchecked(health.results_of(row))) for row in rows],
+            page=page,
+            devices=[(row.device, health.unchecked(health.results_of(row))) for row in page],
             health=health.of_fabrics([self.object])[self.object.pk],
             **context,
         )
@@ -169,25 +169,30 @@ class PathPage(DetailPage):
                 context |= self._path(**form.cleaned_data)
             except ValidationError as error:
                 add_errors(form, error)
-        return super().get_context_data(form=form, has_ends=paths.ends_of(self.object).count() > 1, **context)
+        return super().get_context_data(form=form, has_ends=len(form.ends) > 1, **context)
 
     def _path(self, source: Device, destination: Device) -> dict[str, Any]:
         network = self.object
-        snapshot = snapshot_of(network.fabric)
-        hops = paths.hops(snapshot, network, source, destination)
-        ends = {"source": source, "destination": destination}
-        if not hops:
-            return ends
-        named = reduce(or_, (Q(device__name=hop.ref.device, name=hop.ref.port) for hop in hops))
-        ports = Port.objects.filter(named, device__fabric=network.fabric).select_related("device")
-        by_ref = {(port.device.name, port.name): port for port in ports}
-        on_path = Q(port__in=ports) | Q(port_name="", device__in=ports.values("device"))
-        return ends | {
-            "columns": [(hop, by_ref.get(hop.ref)) for hop in hops],
+        path = paths.between(network, source, destination)
+        ends = {"source": source.pk, "destination": destination.pk}
+        joining = network.fabric.networks.all()
+        for end in (source, destination):
+            joining = joining.filter(pk__in=end.ports.values("networks"))
+        context = {"source": source, "destination": destination, "networks": joining}
+        if not path.hops:
+            return context
+        ports, design = list(path.ports.values()), network.profile.design
+        latest = dict(zip(path.ports, rates.latest_of_all(ports), strict=True))
+        readings = [latest.get(hop.ref) for hop in path.hops]
+        on_path = Q(port__in=ports) | Q(port_name="", device__in={port.device_id for port in ports})
+        return context | {
+            "columns": [(hop, path.ports.get(hop.ref), latest.get(hop.ref)) for hop in path.hops],
             "groups": {
-                "The frame": list(path_table.journey(hops, network.profile.design)),
-                "Settings in force": list(path_table.settings(hops)),
+                "Traffic now": list(path_table.traffic(path.hops, readings, design)),
+                "The frame": list(path_table.journey(path.hops, design)),
+                "Settings in force": list(path_table.settings(path.hops)),
             },
-            "unreadable": {hop.ref.device for hop in hops} & snapshot.unreadable.keys(),
+            "unreadable": path.unreadable,
             "findings": Finding.objects.unresolved().filter(on_path).worst_first(),
+            "series_url": reverse("api:network-path-series", args=[network.pk], query=ends),
         }

@@ -11,17 +11,20 @@ from inventory import cabling, captures, snapshots
 from inventory.filters import DeviceFilter
 from inventory.forms.devices import MomentForm
 from inventory.intents import UNMANAGED_KINDS
-from inventory.models import Capture, CurrentState, Device, Link, Port, StateRecord
+from inventory.models import Capture, CurrentState, Device, Link, Network, Port, StateRecord
 from inventory.views import access
 from inventory.views.base import FabricTablePage, fabric_crumbs
 from inventory.views.devices import device_crumbs
 from lossless.state import State
 from lossless.wanted import Wanted
 from lossless.wording import ranges
+from portal import topology
 from portal.port_settings import settings_of, wanted_on
 from portal.tables import DeviceTable
+from portal.topology.graph import Graph
 from portal.views.base import HealthTablePage
 from telemetry import health
+from telemetry.models import Finding
 
 MAIN_SETTINGS = ("mtu", "tagged_vlans", "pfc_priorities", "pause", "trust", "ets_percent", "ecn", "willing")
 RECENT = 8
@@ -96,6 +99,7 @@ class DeviceDetail(_StatePage, DetailPage):
         capture = Job.objects.filter(kind=captures.JOB, subject_id=device.pk).order_by("-pk").first()
         return super().get_context_data(
             access=standing,
+            networks=Network.objects.filter(pk__in=device.ports.values("networks")),
             capture=capture,
             captured_at=Capture.objects.filter(device=device).values_list("at", flat=True).first(),
             refresh_seconds=1 if standing.get("busy") or (capture and not capture.finished) else 10,
@@ -103,6 +107,19 @@ class DeviceDetail(_StatePage, DetailPage):
             records=AuditRecord.objects.filter(device_id=device.pk).defer("detail")[:RECENT],
             **context,
         )
+
+
+class DeviceTopology(DetailPage):
+    queryset = Device.objects.select_related("fabric")
+    template_name = "portal/device_topology.html"
+
+    def crumbs(self) -> Crumbs:
+        return device_crumbs(self.object)
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        graph = Graph.around(self.object)
+        findings = Finding.objects.open().filter(device__in=list(graph.devices)).worst_first()[:RECENT]
+        return super().get_context_data(graph=graph, findings=findings, **topology.picture(graph), **context)
 
 
 class DevicePast(_StatePage, TemplateView):

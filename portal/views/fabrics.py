@@ -11,9 +11,10 @@ from inventory.views.networks import COUNTED_NETWORKS
 from portal import topology
 from portal.first_steps import next_step
 from portal.tables import FabricTable
+from portal.topology.graph import Graph
 from portal.views.base import HealthTablePage
 from provisioning.wizards.registry import WIZARDS
-from telemetry import health
+from telemetry import health, rates
 
 
 class FabricList(HealthTablePage):
@@ -35,13 +36,16 @@ class FabricDetail(DetailPage):
         return [("Fabrics", reverse("fabrics"))]
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
+        graph = Graph.whole(self.object)
         kinds = {cluster.kind for cluster in intents.current(self.object).clusters}
         return super().get_context_data(
             cluster_pages=[
                 page for each in WIZARDS for kind, page in each.cluster_pages.items() if kind in kinds
             ],
             step=next_step(self.object),
-            drawing=topology.draw(self.object),
+            graph=graph,
+            activity=rates.activity_of(self.object),
             networks=COUNTED_NETWORKS.filter(fabric=self.object),
+            **topology.picture(graph),
             **context,
         )

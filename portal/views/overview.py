@@ -7,7 +7,7 @@ from core.models import AuditRecord
 from core.views.base import Page
 from inventory.models import Fabric
 from portal.first_steps import next_step
-from portal.topology import WORST_FIRST
+from portal.topology.graph import WORST_FIRST
 from provisioning.models import HOLDING, NOT_STARTED, Change
 from telemetry import health
 from telemetry.models import Finding

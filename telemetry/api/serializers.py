@@ -50,6 +50,7 @@ class EventSerializer(serializers.Serializer[Any]):
     kind = serializers.ChoiceField(["change", "outside_change", "reboot"])
     device = serializers.IntegerField()
     summary = serializers.CharField()
+    url = serializers.CharField(help_text="The page that tells more.")
 
 
 class HealthSerializer(serializers.Serializer[Any]):
@@ -93,7 +94,7 @@ class PortRatesSerializer(RowSerializer):
 
     class Meta:
         model = PortRates
-        fields = ["port", "port_name", "device", "device_name", "at", "stale", *metrics.FIGURES]
+        fields = ["port", "port_name", "device", "device_name", "at", "stale", "load", *metrics.FIGURES]
 
     def get_stale(self, row: Any) -> bool:
         return rates.is_stale(row.at, row.port.device.fabric)
@@ -139,17 +140,27 @@ class SeriesQuerySerializer(serializers.Serializer[Any]):
         return values | {"period": None if values["period"] == "" else values["period"]}
 
 
-def _numbers(help_text: str) -> serializers.ListField:
-    return serializers.ListField(child=serializers.FloatField(allow_null=True), help_text=help_text)
+class _Numbers(serializers.ListField):
+    """Passed on as they are: a chart has tens of thousands."""
+
+    child = serializers.FloatField(allow_null=True)
+
+    def to_representation(self, data: Any) -> Any:
+        return data
 
 
 class LineSerializer(serializers.Serializer[Any]):
-    rates = _numbers("The mean per second. Null is a gap.")
-    peaks = _numbers("The highest rate of any one poll.")
-    totals = serializers.ListField(child=serializers.IntegerField(allow_null=True), help_text="The rise.")
+    rates = _Numbers(help_text="The mean per second, or a gauge's mean level. Null is a gap.")
+    peaks = _Numbers(help_text="The highest rate or level of any one poll.")
+    totals = _Numbers(
+        child=serializers.IntegerField(allow_null=True), help_text="The rise. Null for a gauge."
+    )
 
 
 class SeriesSerializer(serializers.Serializer[Any]):
+    port = serializers.IntegerField(source="port.pk")
+    port_name = serializers.CharField(source="port.name")
+    device_name = serializers.CharField(source="port.device.name")
     since = serializers.DateTimeField()
     until = serializers.DateTimeField()
     period = serializers.IntegerField()
@@ -164,6 +175,24 @@ class SeriesSerializer(serializers.Serializer[Any]):
 class PathQuerySerializer(serializers.Serializer[Any]):
     source = VisibleRelation(queryset=Device.objects.all())  # type: ignore[assignment]
     destination = VisibleRelation(queryset=Device.objects.all())
+
+
+class PathSeriesQuerySerializer(PathQuerySerializer, SeriesQuerySerializer):
+    pass
+
+
+class TallySerializer(serializers.Serializer[Any]):
+    reporting = serializers.IntegerField(help_text="Ports that report it.")
+    showing = serializers.IntegerField(help_text="Those on which it is above 0.")
+
+
+class ActivitySerializer(serializers.Serializer[Any]):
+    devices = serializers.IntegerField(help_text="Those that can be polled.")
+    devices_current = serializers.IntegerField(help_text="Those with a recent poll. Only they count below.")
+    oldest_at = serializers.DateTimeField(allow_null=True, help_text="The oldest reading that counts.")
+    latest_at = serializers.DateTimeField(allow_null=True)
+    tx_bytes = serializers.FloatField(allow_null=True, help_text="What all ports send, per second.")
+    ports = serializers.DictField(child=TallySerializer(), help_text=f"By {', '.join(rates.MEASURES)}.")
 
 
 class MarkingSerializer(serializers.Serializer[Any]):

@@ -12,7 +12,6 @@ from rest_framework.serializers import BaseSerializer
 
 from core.api.base import ActorViewSet, ReadViewSet
 from inventory.models import Fabric, Network, Port
-from inventory.snapshots import snapshot_of
 from lossless.snapshot_file import dump_snapshot
 from telemetry import events, filters, health, paths, rates, series, snapshots, triage
 from telemetry.api import serializers
@@ -99,6 +98,12 @@ class FabricHealthViewSet(ActorViewSet):
         fabric = self.get_object()
         return Response(serializers.HealthSerializer(health.of_fabrics([fabric])[fabric.pk]).data)
 
+    @extend_schema(responses=serializers.ActivitySerializer)
+    @action(detail=True)
+    def activity(self, request: Request, pk: str) -> Response:
+        """Its traffic right now, and how many ports pause, drop, mark or have errors."""
+        return Response(serializers.ActivitySerializer(rates.activity_of(self.get_object())).data)
+
     @extend_schema(responses=OpenApiTypes.OBJECT)
     @action(detail=True)
     def snapshot(self, request: Request, pk: str) -> HttpResponse:
@@ -151,5 +156,33 @@ class NetworkPathViewSet(ActorViewSet):
             self.get_object(),
             self.validated(serializers.PathQuerySerializer, request.query_params),
         )
-        hops = paths.hops(snapshot_of(network.fabric), network, **ends)
+        hops = paths.between(network, **ends).hops
         return Response(serializers.HopSerializer(hops, many=True).data)
+
+    @extend_schema(
+        parameters=[serializers.PathSeriesQuerySerializer],
+        responses={
+            (200, "application/json"): serializers.SeriesSerializer(many=True),
+            (200, "text/csv"): OpenApiTypes.STR,
+        },
+    )
+    @action(detail=True, url_path="path/series", pagination_class=None, filter_backends=[])
+    def path_series(self, request: Request, pk: str) -> HttpResponse:
+        """The counters of each port of that path over time, with its device's changes and reboots."""
+        network = self.get_object()
+        query = self.validated(serializers.PathSeriesQuerySerializer, request.query_params)
+        kind, source, destination = map(query.pop, ("type", "source", "destination"))
+        ports = list(paths.between(network, source, destination).ports.values())
+        found = [series.series_of(port, **query) for port in ports]
+        if kind == "csv":
+            return download(
+                series.as_csv(*found), "text/csv; charset=utf-8", f"{source} to {destination}", "csv"
+            )
+        devices = network.fabric.devices.filter(pk__in=[port.device_id for port in ports])
+        happened = events.between(devices, query["since"], query["until"])
+        rows = [
+            vars(each)
+            | {"latest": latest, "events": [e for e in happened if e.device == each.port.device_id]}
+            for each, latest in zip(found, rates.latest_of_all(ports), strict=True)
+        ]
+        return Response(serializers.SeriesSerializer(rows, many=True).data)

@@ -1,8 +1,10 @@
 """The parts that other pages include. The page checks that its viewer may see what it passes."""
 
+from html import escape
 from typing import Any
 
 from django import template
+from django.db.models import F
 from django.template import Context
 from django.urls import reverse
 from django.utils.html import format_html
@@ -11,39 +13,24 @@ from django.utils.safestring import SafeString
 from core.templatetags.pages import badge
 from inventory.models import Device, Fabric, Port
 from lossless.findings import Outcome
-from telemetry import health, rates
+from telemetry import health, rates, units
 from telemetry.health import Health
 from telemetry.metrics import FIGURES
-from telemetry.models import DeviceResults, Finding, Maintenance, Poll
+from telemetry.models import DeviceResults, Finding, Maintenance, Poll, PortRates
+from telemetry.rates import MEASURES, Activity
 
 register = template.Library()
 
-_RANKINGS = {
-    "Drops": ("drops",),
-    "Pauses": ("rx_pause", "tx_pause"),
-    "ECN marks": ("ecn_marks",),
-    "Errors": ("errors",),
-    "Throughput": ("rx_bytes", "tx_bytes"),
-}
 _RANGES = {"15 min": 900, "1 h": 3600, "6 h": 21_600, "24 h": 86_400, "7 d": 604_800, "30 d": 2_592_000}
+_DOING = {
+    "pauses": "Ports pausing",
+    "drops": "Ports dropping",
+    "ecn_marks": "Ports marking",
+    "errors": "Ports with errors",
+}
+MOST_RANKED = 5
 
-
-def _scaled(value: float) -> tuple[str, str]:
-    for prefix in ("", "k", "M", "G"):
-        if value < 999.5:
-            return f"{value:.3g}", prefix
-        value /= 1000
-    return f"{value:.3g}", "T"
-
-
-@register.filter
-def bit_rate(bytes_per_second: float | None) -> str:
-    return "" if bytes_per_second is None else "{} {}b/s".format(*_scaled(bytes_per_second * 8))
-
-
-@register.filter
-def per_second(rate: float | None) -> str:
-    return "" if rate is None else "{}{}/s".format(*_scaled(rate))
+register.filter(units.percent)
 
 
 @register.simple_tag
@@ -81,16 +68,33 @@ def findings_table(
     }
 
 
-@register.inclusion_tag("telemetry/top_ports.html")
-def top_ports(fabric: Fabric) -> dict[str, Any]:
-    rankings = {title: list(rates.highest(fabric, *figures)) for title, figures in _RANKINGS.items()}
-    polled = fabric.devices.exclude(endpoints=None).values_list("poll__at", flat=True)
+@register.inclusion_tag("telemetry/activity.html")
+def fabric_activity(fabric: Fabric, activity: Activity) -> dict[str, Any]:
     return {
-        "rankings": {title: rows for title, rows in rankings.items() if rows},
-        "quiet": [title for title, rows in rankings.items() if not rows],
-        "latest": max(filter(None, polled), default=None),
-        "silent": sum(rates.is_stale(at, fabric) for at in polled),
-        "devices": len(polled),
+        "fabric": fabric,
+        "activity": activity,
+        "traffic": units.bit_rate(activity.tx_bytes),
+        "tallies": [(name, label, activity.ports[name]) for name, label in _DOING.items()],
+    }
+
+
+@register.inclusion_tag("telemetry/top_ports.html")
+def top_ports(fabric: Fabric, activity: Activity) -> dict[str, Any]:
+    current = rates.current([fabric])
+    tops = {
+        name: list(rates.ranked(current, measure).values_list("pk", "value")[:MOST_RANKED])
+        for name, measure in MEASURES.items()
+        if activity.ports[name].showing
+    }
+    ports = Port.objects.select_related("device").defer("document").annotate(at=F("device__poll__at"))
+    found = ports.in_bulk([pk for top in tops.values() for pk, _ in top])
+    return {
+        "fabric": fabric,
+        "activity": activity,
+        "rankings": [
+            (name, MEASURES[name].label, [(found.get(pk), MEASURES[name].shown(value)) for pk, value in top])
+            for name, top in tops.items()
+        ],
     }
 
 
@@ -121,18 +125,25 @@ def _polling(device: Device) -> dict[str, Any]:
 @register.inclusion_tag("telemetry/device_rates.html")
 def device_rates(device: Device) -> dict[str, Any]:
     """Ports without link are left out: a switch may have dozens."""
-    rows = rates.with_ports().filter(port__device=device).exclude(port__document__link_up=False)
-    figures = ((row, [getattr(row, name) for name in FIGURES]) for row in rows)
-    return {
-        "rows": [
-            (row.port, [*map(bit_rate, values[:2]), *map(per_second, values[2:])])
-            for row, values in figures
-            if any(value is not None for value in values)
-        ],
-        **_polling(device),
+    rows = PortRates.objects.filter(port__device=device).exclude(port__document__link_up=False)
+    names, polling = ("load", *FIGURES), _polling(device)
+    missing = "unknown" if polling["poll"] and polling["poll"].note else "not reported"
+
+    def cells(values: list[float | None]) -> SafeString:
+        texts = (units.figure(name, value) for name, value in zip(names, values, strict=True))
+        return SafeString(
+            "".join(
+                f"<td>{escape(text)}</td>" if text else f'<td class="muted">{missing}</td>' for text in texts
+            )
+        )
+
+    found = rows.order_by("port__position").values_list("pk", "port__name", *names)
+    return polling | {
+        "rows": [(pk, name, cells(values)) for pk, name, *values in found if values.count(None) < len(names)]
     }
 
 
-@register.inclusion_tag("telemetry/port_charts.html")
-def port_charts(port: Port) -> dict[str, Any]:
-    return {"port": port, "ranges": _RANGES, "interval": port.device.fabric.poll_interval_seconds}
+@register.inclusion_tag("telemetry/charts.html")
+def charts(kind: str, fabric: Fabric, series_url: str) -> dict[str, Any]:
+    """`kind` is "port" or "path"."""
+    return {"kind": kind, "url": series_url, "ranges": _RANGES, "interval": fabric.poll_interval_seconds}

@@ -1,0 +1,114 @@
+"""Devices and cables, each with its health and load."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from django.db.models import Max, Min, Q, QuerySet
+from django.urls import reverse
+
+from inventory.models import Device, Fabric, Link
+from telemetry import health, rates
+from telemetry.models import Finding
+
+WORST_FIRST = ("critical", "warning", "unknown", "healthy")
+
+
+@dataclass(eq=False)
+class Node:
+    """A box, for one device or for several."""
+
+    label: str
+    detail: str
+    status: str
+    # That of the busiest port, if any has a current reading.
+    load: float | None
+    url: str
+    x: int = 0
+    y: int = 0
+
+    @property
+    def level(self) -> int:
+        return level_of(self.load)
+
+
+def level_of(load: float | None) -> int:
+    return rates.MEASURES["load"].level(load or 0)
+
+
+def highest(loads: Iterable[float | None]) -> float | None:
+    return max((load for load in loads if load is not None), default=None)
+
+
+class Graph:
+    def __init__(self, fabric: Fabric, devices: QuerySet[Device], links: QuerySet[Link]) -> None:
+        self.fabric, self.links, self._rows = fabric, links, devices
+        self.devices = {device.pk: device for device in devices.only("name", "platform", "fabric")}
+        self.statuses = {pk: each.status for pk, each in health.of_devices(self.devices.values()).items()}
+        self.current_rates = rates.current([fabric]).filter(port__device__in=devices)
+        self.loads = dict(self.current_rates.values_list("port__device").annotate(Max("load")))
+        self.cabled: dict[int, set[int]] = defaultdict(set)
+        for one, other in links.order_by().values_list("a__device", "b__device").distinct():
+            self.cabled[one].add(other)
+            self.cabled[other].add(one)
+        self.switches = {pk for pk, device in self.devices.items() if device.role == "switch"}
+        self.ends = [pk for pk in self.devices if pk not in self.switches]
+        in_order = [pk for pk in self.devices if pk in self.switches]
+        self.spines = [pk for pk in in_order if self.cabled[pk] and self.cabled[pk] <= self.switches]
+        self.leaves = sorted(self.switches.difference(self.spines), key=lambda pk: self.devices[pk].name)
+
+    @classmethod
+    def whole(cls, fabric: Fabric) -> "Graph":
+        return cls(fabric, fabric.devices.all(), fabric.links.all())
+
+    @classmethod
+    def around(cls, device: Device) -> "Graph":
+        """A switch and what it is cabled to, or the same for each switch of a host or target."""
+        centre = {device.pk}
+        if device.role != "switch":
+            centre |= _cabled_to(centre)
+        devices = device.fabric.devices.filter(pk__in=centre | _cabled_to(centre))
+        return cls(device.fabric, devices, Link.objects.filter(pk__in=_links_of(centre)))
+
+    @cached_property
+    def oldest_reading(self) -> datetime | None:
+        """Of those that give a load."""
+        current = self._rows.filter(rates.lately_polled([self.fabric]))
+        oldest: datetime | None = current.aggregate(at=Min("poll__at"))["at"]
+        return oldest
+
+    @cached_property
+    def faults(self) -> dict[int, str]:
+        """By port id, the severity of its worst open finding."""
+        rows = Finding.objects.open().filter(device__in=self._rows, severity__in=WORST_FIRST)
+        worst_last = sorted(rows.values_list("port", "severity"), key=lambda row: -WORST_FIRST.index(row[1]))
+        return dict(worst_last)
+
+    def node(self, pk: int) -> Node:
+        device = self.devices[pk]
+        kind = device.driver.label if device.platform else "Not detected yet"
+        return Node(device.name, kind, self.statuses[pk], self.loads.get(pk), device.get_absolute_url())
+
+    def shared_node(self, ids: list[int], label: str, detail: str, url: str) -> Node:
+        status = min((self.statuses[pk] for pk in ids), key=WORST_FIRST.index)
+        return Node(label, detail, status, highest(map(self.loads.get, ids)), url)
+
+    def list_url(self, pk: int) -> str:
+        """The list of the devices that share a switch with this one."""
+        near = {"cabled_to": min(self.cabled[pk])} if self.cabled[pk] else {}
+        return reverse("devices", query={"fabric": self.fabric.pk} | near)
+
+
+def _links_of(device_ids: set[int]) -> QuerySet[Link]:
+    # Two queries in one, since either end's index alone serves no OR.
+    ends = (
+        Link.objects.filter(Q((f"{end}__device__in", device_ids))).order_by().values("pk") for end in "ab"
+    )
+    return next(ends).union(*ends)  # type: ignore[return-value]
+
+
+def _cabled_to(device_ids: set[int]) -> set[int]:
+    links = Link.objects.filter(pk__in=_links_of(device_ids))
+    return {pk for ends in links.values_list("a__device", "b__device") for pk in ends}
