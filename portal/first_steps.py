@@ -32,12 +32,13 @@ def next_step(fabric: Fabric | None) -> NextStep | None:
     def adding(noun: str) -> tuple[str, str]:
         return f"Add a {noun}", reverse(f"{noun}_add", query={"fabric": fabric.pk})
 
-    if not (device := fabric.devices.first()):
+    managed = fabric.devices.filter(managed=True)
+    if not (device := managed.first()):
         if fabric.credentials.exists():
             return NextStep("Devices", "Add the switches, hosts and targets.", *adding("device"))
         text = "Store a login for the devices. Until you allow changes, it is used only to read."
         return NextStep("Credential", text, *adding("credential"))
-    if not fabric.devices.exclude(read_at=None).exists():
+    if not managed.exclude(read_at=None).exists():
         text = "No device has been read yet. Confirm each one's key, and the portal discovers the rest."
         return NextStep("Discovery", text, f"Open {device}", device.get_absolute_url())
     if not fabric.profiles.exists():

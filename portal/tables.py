@@ -22,8 +22,8 @@ class HealthColumn(tables.Column):
     def __init__(self) -> None:
         super().__init__("Health", orderable=False)
 
-    def render(self, value: Health) -> str:
-        return health_badge(value)
+    def render(self, value: Health, record: object) -> str:
+        return health_badge(value) if getattr(record, "managed", True) else badge("neutral", "Unmanaged")
 
 
 class FabricTable(tables.Table):
@@ -44,11 +44,25 @@ class DeviceTable(tables.Table):
     name = tables.Column(linkify=True, attrs={"td": {"class": "nowrap"}})
     health = HealthColumn()
     fabric = FabricColumn(order_by="fabric__name")
-    platform = tables.Column(default="Not detected yet")
+    platform = tables.Column(empty_values=())
     model = tables.Column()
     version = tables.Column()
-    address = tables.Column(accessor="endpoint__address", orderable=False)
+    address = tables.Column(empty_values=(), orderable=False)
+    site = tables.Column("Site and rack", order_by=("site", "rack"), empty_values=())
+    tags = tables.Column(orderable=False, default="")
     read_at = tables.Column("Last read", empty_values=())
+
+    def render_platform(self, record: Device) -> str:
+        return record.driver.label if record.platform else "Not detected yet" if record.managed else "—"
+
+    def render_address(self, record: Device) -> str:
+        return vars(record)["first_address"] or record.noted_address or "—"
+
+    def render_site(self, record: Device) -> str:
+        return ", ".join(filter(None, (record.site, record.rack))) or "—"
+
+    def render_tags(self, value: list[str]) -> str:
+        return format_html_join(" ", '<span class="tag">{}</span>', zip(value))
 
     def render_read_at(self, record: Device) -> str:
         if failure := FAILURES.get(record.error_kind):

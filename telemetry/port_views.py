@@ -5,10 +5,12 @@ from typing import Any
 
 from django.db.models import F, Prefetch, QuerySet
 
+from core.exports import Sheet
 from inventory.models import Device, Fabric, Port
 from inventory.views.base import FabricTablePage
 from telemetry import heat, rates
 from telemetry.filters import HeatFilter, TopPortsFilter
+from telemetry.metrics import FIGURES
 from telemetry.rates import MEASURES, Measure
 from telemetry.tables import HeatTable, TopPortsTable
 
@@ -52,6 +54,13 @@ class TopPorts(_RankingPage):
             Prefetch("port", ports)
         )
 
+    def export_sheet(self, rows: QuerySet[Any]) -> Sheet:
+        """Numbers per second, as the API gives them."""
+        place = {"device": "port__device__name", "port": "port__name", "at": "port__device__poll__at"}
+        figures = ("load", *FIGURES)
+        values = rows.prefetch_related(None).values_list(*place.values(), *figures)
+        return Sheet(self.title, [*place, *figures], values.iterator())
+
     def get_table_kwargs(self) -> dict[str, Any]:
         text = "No port with recent counters shows any, among those that report it and match the filters."
         return super().get_table_kwargs() | {"empty_text": text}
@@ -70,6 +79,7 @@ class HeatMap(_RankingPage):
     filterset_class = HeatFilter
     shown_filters = ("by", "fabric", "role", "q")
     usual_measure = "load"
+    exportable = False
     empty_text = "No devices yet."
 
     def get_queryset(self) -> QuerySet[Any]:

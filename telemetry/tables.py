@@ -84,7 +84,7 @@ class HeatTable(tables.Table):
     name = tables.Column("Device", linkify=True, attrs=_ON_ONE_LINE)
     fabric = FabricColumn(attrs=_ON_ONE_LINE)
     highest = NumberColumn("Highest")
-    squares = tables.Column("Ports", orderable=False, empty_values=(), exclude_from_export=True)
+    squares = tables.Column("Ports", orderable=False, empty_values=())
     at = AgeColumn("Read", default="never")
 
     def order_at(self, rows: QuerySet[Any], descending: bool) -> tuple[QuerySet[Any], bool]:

@@ -36,7 +36,7 @@ _STATUSES = {
     "critical": "critical fail failed error refused partly_applied interrupted down suspended undo_failed",
     "info": "info planned approved scheduled acknowledged",
     "busy": "queued running planning sent undoing",
-    "neutral": "cancelled not_applicable disabled skipped pending",
+    "neutral": "cancelled not_applicable disabled skipped pending unmanaged",
 }
 TONES = {status: tone for tone, statuses in _STATUSES.items() for status in statuses.split()}
 _SOMEWHERE = object()

@@ -14,6 +14,7 @@ from django.views.generic import FormView, TemplateView, View
 from django_filters.views import FilterView
 from django_tables2 import SingleTableMixin
 
+from core import exports
 from core.access import Actor
 from core.errors import Conflict
 from core.forms.base import add_errors
@@ -71,22 +72,41 @@ class TablePage(Page, SingleTableMixin, FilterView):
     """Declare `queryset`, `table_class` and `filterset_class`. Sort, filters and page are in the URL."""
 
     template_name = "list.html"
-    table_pagination = {"per_page": 50, "paginator_class": BoundedPaginator}
+    table_pagination: Any = {"per_page": 50, "paginator_class": BoundedPaginator}
     # The filters that get a box, in order. The others still work in the URL.
     shown_filters: tuple[str, ...] = ()
     empty_text = "Nothing here yet."
+    # Whether `?export=csv` and `?export=xlsx` give all the rows that the filters leave.
+    exportable = True
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         form = self.filterset.form
         used = [name for name in form.fields if self.request.GET.get(name)]
         context["filter_fields"] = [form[name] for name in dict.fromkeys([*self.shown_filters, *used])]
         context["filtered"] = bool(used)
+        context["export_kinds"] = exports.FORMATS if self.exportable else ()
         filled: dict[str, Any] = super().get_context_data(**context)
         return filled
 
     def get_table_kwargs(self) -> dict[str, Any]:
         filtered = any(self.request.GET.get(name) for name in self.filterset.filters)
         return {"empty_text": "Nothing matches these filters." if filtered else self.empty_text}
+
+    def export_sheet(self, rows: QuerySet[Any]) -> exports.Sheet:
+        """The table as the page words and sorts it, unless a page has a better form for `rows`."""
+        self.table_pagination = False
+        return exports.sheet_of(str(self.title), self.get_table(**self.get_table_kwargs()))
+
+    def render_to_response(self, context: dict[str, Any], **options: Any) -> Any:
+        kind = self.request.GET.get("export")
+        if kind in context["export_kinds"] and not self.filterset.errors:
+            about = {"fabric_id": context.get("fabric_id"), "query": self.request.GET.urlencode()}
+            try:
+                sheet = self.export_sheet(self.object_list)
+                return exports.download(self.actor, str(self.title), kind, [sheet], **about)
+            except Conflict as error:
+                messages.error(self.request, str(error))
+        return super().render_to_response(context, **options)
 
 
 class FormPage(Page, FormView[Any]):

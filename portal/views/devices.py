@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import OuterRef, Q, Subquery
 from django.http import Http404
 from django.urls import reverse
 from django.views.generic import TemplateView
@@ -11,7 +11,7 @@ from inventory import cabling, captures, snapshots
 from inventory.filters import DeviceFilter
 from inventory.forms.devices import MomentForm
 from inventory.intents import UNMANAGED_KINDS
-from inventory.models import Capture, CurrentState, Device, Link, Network, Port, StateRecord
+from inventory.models import Capture, CurrentState, Device, Endpoint, Link, Network, Port, StateRecord
 from inventory.views import access
 from inventory.views.base import FabricTablePage, fabric_crumbs
 from inventory.views.devices import device_crumbs
@@ -33,7 +33,9 @@ RECENT = 8
 class DeviceList(HealthTablePage, FabricTablePage):
     title = "Devices"
     template_name = "portal/devices.html"
-    queryset = Device.objects.prefetch_related("endpoints")
+    queryset = Device.objects.annotate(
+        first_address=Subquery(Endpoint.objects.filter(device=OuterRef("pk")).values("address")[:1])
+    )
     table_class = DeviceTable
     filterset_class = DeviceFilter
     shown_filters = ("q", "fabric", "platform")

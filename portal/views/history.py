@@ -42,6 +42,8 @@ class History(FabricTablePage):
     queryset = AuditRecord.objects.defer("detail")
     table_class = AuditTable
     filterset_class = AuditFilter
+    # It has an export of its own, with every field.
+    exportable = False
     shown_filters = ("action", "fabric", "actor", "object_name", "since", "until")
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
