@@ -45,7 +45,9 @@ def highest(loads: Iterable[float | None]) -> float | None:
 class Graph:
     def __init__(self, fabric: Fabric, devices: QuerySet[Device], links: QuerySet[Link]) -> None:
         self.fabric, self.links, self._rows = fabric, links, devices
-        self.devices = {device.pk: device for device in devices.only("name", "platform", "kind", "managed", "fabric")}
+        self.devices = {
+            device.pk: device for device in devices.only("name", "platform", "kind", "managed", "fabric")
+        }
         self.statuses = {pk: each.status for pk, each in health.of_devices(self.devices.values()).items()}
         self.statuses |= {pk: "unmanaged" for pk, device in self.devices.items() if not device.managed}
         self.current_rates = rates.current([fabric]).filter(port__device__in=devices)
@@ -89,7 +91,9 @@ class Graph:
 
     def node(self, pk: int) -> Node:
         device = self.devices[pk]
-        kind = device.driver.label if device.platform else "Not detected yet" if device.managed else "Unmanaged"
+        kind = (
+            device.driver.label if device.platform else "Not detected yet" if device.managed else "Unmanaged"
+        )
         return Node(device.name, kind, self.statuses[pk], self.loads.get(pk), device.get_absolute_url())
 
     def shared_node(self, ids: list[int], label: str, detail: str, url: str) -> Node:

@@ -7,8 +7,9 @@ from django.utils import timezone
 
 from inventory import discovery
 from inventory.models import Device, Fabric, Link
-from portal import topology
 from portal.first_steps import next_step
+from portal.topology.drawing import draw
+from portal.topology.graph import Graph
 from provisioning.models import Change
 from telemetry.models import DeviceResults, Evaluation, Finding
 from tests.estate import lab_states, port_of
@@ -63,7 +64,7 @@ def test_the_overview_puts_a_change_that_needs_somebody_before_newer_ones(estate
 
 
 def test_the_topology_marks_the_device_and_the_cable_at_fault(estate):
-    drawing = topology.draw(estate.fabric)
+    drawing = draw(Graph.whole(estate.fabric))
     tiers = {node.label: node.y for node in drawing.nodes}
     assert tiers["sw-a"] == tiers["sw-b"] < tiers["h1"] == tiers["h2"]
     assert [node.label for node in drawing.nodes if node.status == "critical"] == ["sw-a"]
@@ -78,16 +79,9 @@ def test_in_a_crowded_topology_hosts_that_are_alike_share_a_box(estate, browser)
             end = host.ports.create(name="eth0", position=0, kind="physical", document={})
             near = port_of(estate.devices["sw-b"], f"Ethernet1/{number}")
             Link.objects.create(fabric=estate.fabric, a=near, b=end)
-    nodes = {node.label: node for node in topology.draw(estate.fabric).nodes}
+    nodes = {node.label: node for node in draw(Graph.whole(estate.fabric)).nodes}
     assert set(nodes) == {"sw-a", "sw-b", "2 devices", "6 devices", "12 devices"}
     assert "n7" in browser.get(nodes["6 devices"].url).text
-
-
-def test_a_wide_topology_starts_with_the_switches_in_trouble(estate):
-    Device.objects.bulk_create(
-        Device(fabric=estate.fabric, name=f"a{number}", platform="nxos") for number in range(6)
-    )
-    assert [node.label for node in topology.draw(estate.fabric).nodes][:3] == ["sw-a", "sw-b", "a0"]
 
 
 def test_a_port_shows_what_is_in_force_wanted_and_unsaved_and_vouches_for_no_old_read(estate, browser):

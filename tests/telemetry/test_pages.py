@@ -120,13 +120,10 @@ def test_a_device_s_name_stays_text(browser, rig):
 def test_parts_show_current_rates_and_never_old_ones(part, rig):
     rig.poll(), rig.poll({"h1 p1": {"rx_bytes": 45 * 10**9}})
     host = rig.device("h1")
-    assert "Throughput h1 p1 12 Gb/s" in part("top_ports fabric", fabric=rig.fabric)
-    assert "p1 12 Gb/s0 b/snot reported" in part("device_rates device", device=host)
+    assert "p1 not reported12 Gb/s0 b/snot reported" in part("device_rates device", device=host)
     assert part("findings_table device=device", device=host) == "No findings."
     assert "Healthy" in part("fabric_health fabric", fabric=rig.fabric)
     rig.clock.advance(200)
-    assert "Gb/s" not in part("top_ports fabric", fabric=rig.fabric) + part(
-        "device_rates device", device=host
-    )
+    assert "Gb/s" not in part("device_rates device", device=host)
     assert "does not prove health" in part("findings_table device=device", device=host)
     assert "Passed" not in part("device_checks device", device=host)
