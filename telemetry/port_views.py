@@ -18,7 +18,7 @@ from telemetry.tables import HeatTable, TopPortsTable
 class _RankingPage(FabricTablePage):
     """`?by=` names the measure."""
 
-    shown_filters = ("by", "fabric", "q")
+    shown_filters: tuple[str, ...] = ("by", "fabric", "q")
     usual_measure: str
 
     @cached_property

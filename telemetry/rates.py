@@ -109,7 +109,7 @@ def with_ports() -> QuerySet[PortRates]:
     return rows.annotate(at=F("port__device__poll__at")).order_by("port__device_id", "port__position")
 
 
-def ranked(rows: QuerySet[PortRates], measure: Measure) -> QuerySet[PortRates]:
+def ranked(rows: QuerySet[PortRates], measure: Measure) -> QuerySet[Any]:
     """The ports that show any of a measure, given as `value`, the highest first."""
     return rows.filter(measure.above_nothing).annotate(value=measure.value).order_by("-value", "pk")
 

@@ -98,12 +98,13 @@ class TablePage(Page, SingleTableMixin, FilterView):
         return exports.sheet_of(str(self.title), self.get_table(**self.get_table_kwargs()))
 
     def render_to_response(self, context: dict[str, Any], **options: Any) -> Any:
-        kind = self.request.GET.get("export")
+        kind, query = self.request.GET.get("export", ""), self.request.GET.urlencode()
         if kind in context["export_kinds"] and not self.filterset.errors:
-            about = {"fabric_id": context.get("fabric_id"), "query": self.request.GET.urlencode()}
             try:
-                sheet = self.export_sheet(self.object_list)
-                return exports.download(self.actor, str(self.title), kind, [sheet], **about)
+                sheets, fabric_id = [self.export_sheet(self.object_list)], context.get("fabric_id")
+                return exports.download(
+                    self.actor, str(self.title), kind, sheets, fabric_id=fabric_id, query=query
+                )
             except Conflict as error:
                 messages.error(self.request, str(error))
         return super().render_to_response(context, **options)

@@ -48,8 +48,10 @@ class Graph:
         self.devices = {
             device.pk: device for device in devices.only("name", "platform", "kind", "managed", "fabric")
         }
-        self.statuses = {pk: each.status for pk, each in health.of_devices(self.devices.values()).items()}
-        self.statuses |= {pk: "unmanaged" for pk, device in self.devices.items() if not device.managed}
+        healths = health.of_devices(self.devices.values())
+        self.statuses = {
+            pk: healths[pk].status if device.managed else "unmanaged" for pk, device in self.devices.items()
+        }
         self.current_rates = rates.current([fabric]).filter(port__device__in=devices)
         self.loads = dict(self.current_rates.values_list("port__device").annotate(Max("load")))
         self.cabled: dict[int, set[int]] = defaultdict(set)

@@ -72,7 +72,7 @@ def test_a_list_bounds_its_page_and_exports_every_row_that_matches():
     client = pages.signed_in()
     sizes = [
         client.get(reverse("links"), {"per_page": size}).context["table"].paginator.per_page
-        for size in (0, 7, 10**9)
+        for size in (-1, 7, 10**9)
     ]
     assert sizes == [1, 7, 250]
     reply = client.get(reverse("links"), {"q": "host-0008", "per_page": 2, "export": "csv"})
