@@ -3,6 +3,7 @@ from django.db.models import Q, QuerySet
 
 from core.filters import FabricFilterSet, IdFilter, MomentFilter
 from core.models import Grant
+from inventory import search
 from inventory.models import Device, Fabric, Link, Port, StateRecord
 
 
@@ -22,9 +23,17 @@ class NamedFilter(FabricFilterSet):
 class DeviceFilter(NamedFilter):
     cabled_to = IdFilter(method="with_cable_to", label="Cabled to device number")
 
+    site = filters.CharFilter(lookup_expr="iexact", label="Site")
+    rack = filters.CharFilter(lookup_expr="iexact", label="Rack")
+    tag = filters.CharFilter(method="tagged", label="Tag")
+
     class Meta:
         model = Device
-        fields = ["platform", "serial"]
+        fields = ["platform", "serial", "managed"]
+
+    def tagged(self, rows: QuerySet[Device], _: str, tag: str) -> QuerySet[Device]:
+        # SQLite cannot look inside a JSON list, and no tag holds a quote.
+        return rows.filter(tags__icontains=f'"{tag}"')
 
     def with_cable_to(self, rows: QuerySet[Device], _: str, device_id: int) -> QuerySet[Device]:
         return rows.filter(
@@ -47,9 +56,16 @@ class PartFilter(NamedFilter):
 class PortFilter(PartFilter):
     network = IdFilter("networks")
 
+    device_name = filters.CharFilter("device__name", "icontains", label="Device name contains")
+    mac = filters.CharFilter(method="with_mac", label="MAC")
+    entered = filters.BooleanFilter(label="Entered, not read")
+
     class Meta:
         model = Port
-        fields = ["kind", "mac"]
+        fields = ["kind"]
+
+    def with_mac(self, rows: QuerySet[Port], _: str, text: str) -> QuerySet[Port]:
+        return rows.filter(mac=search.mac_of(text) or text)
 
 
 class StateRecordFilter(FabricFilterSet):

@@ -6,7 +6,8 @@ from core.access import Actor
 from core.tables import ButtonsColumn, FabricColumn
 from core.templatetags.pages import badge
 from inventory import credentials
-from inventory.models import Credential, Network, Profile
+from inventory.models import Credential, Network, Port, Profile
+from inventory.templatetags.inventory import speed
 from lossless.history import describe_subnet, profile_facts
 from lossless.wording import describe
 
@@ -54,6 +55,25 @@ class LinkTable(tables.Table):
 
     def render_observed(self, value: bool) -> str:
         return "LLDP" if value else "Entered by hand"
+
+
+class PortTable(tables.Table):
+    device = tables.Column(
+        linkify=True, order_by=("device__name", "position"), attrs={"td": {"class": "nowrap"}}
+    )
+    name = tables.Column("Port", linkify=True)
+    fabric = FabricColumn(order_by="device__fabric__name")
+    kind = tables.Column()
+    mac = tables.Column("MAC", attrs={"td": {"class": "mono"}})
+    speed = tables.Column("Speed", "document__speed_mbps", orderable=False)
+    description = tables.Column("Description", "document__description", orderable=False)
+    entered = tables.Column("Known from")
+
+    def render_speed(self, value: int) -> str:
+        return speed(value)
+
+    def render_entered(self, record: Port) -> str:
+        return "Entered" if record.entered else "The device" if record.present else "An earlier read"
 
 
 class ProfileTable(tables.Table):

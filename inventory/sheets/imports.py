@@ -39,7 +39,7 @@ _SHOWN_FIRST = ("skipped", *OUTCOMES)
 def start(
     actor: Actor,
     fabric: Fabric,
-    uploads: Sequence[UploadedFile],
+    uploads: "Sequence[UploadedFile[Any]]",
     *,
     credential: Credential | None = None,
     confirm: bool = False,
@@ -101,7 +101,7 @@ def _needs_a_job(upload: Import, content: ImportContent) -> bool:
 
 def _hand_over(actor: Actor, upload: Import, content: ImportContent) -> None:
     if _needs_a_job(upload, content):
-        content.user_id, content.address = actor.user and actor.user.pk, actor.address
+        content.user_id, content.address = actor.user.pk if actor.user else None, actor.address
         content.save()
         jobs.enqueue(JOB, fabric_id=upload.fabric_id, subject_id=upload.pk, actor=actor)
 

@@ -1,6 +1,6 @@
 """Works out what the rows of ports and cables would do. A cable adds the ports that it names, if need be."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -120,7 +120,7 @@ class PortRows:
         return port
 
     def _values(self, place: Place, given: dict[str, str]) -> dict[str, Any]:
-        meanings = {
+        meanings: dict[str, Callable[[str], Any]] = {
             "kind": partial(cells.port_kind, header=place.header("kind")),
             "speed_mbps": partial(cells.speed_mbps, header=place.header("speed_mbps")),
             "mac": lambda text: search.mac_of(text) or text,

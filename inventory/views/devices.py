@@ -1,12 +1,16 @@
 from typing import Any
 
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse
+from django.template.defaultfilters import pluralize
+from django.urls import reverse
 
 from core.access import Right
-from core.views.base import ActionPage, Crumbs, DeletePage, FormPage, Page
+from core.views.base import ActionPage, Crumbs, DeletePage, DetailPage, FormPage, Page
 from inventory import captures, devices, discovery
-from inventory.forms.devices import DeviceForm, EndpointForm, UploadForm
+from inventory.filters import DeviceFilter
+from inventory.forms.devices import BulkEditForm, DeviceForm, EndpointForm, UploadForm
 from inventory.models import Device
 from inventory.views.base import FabricFormPage, fabric_crumbs
 
@@ -29,6 +33,45 @@ class DeviceEdit(FabricFormPage):
         if device.endpoints.filter(pin="").exists():
             devices.test_access(self.actor, device)
         return device.get_absolute_url()
+
+
+class BulkEdit(FormPage):
+    """Edits the devices that the list's filters leave."""
+
+    title = "Edit several devices"
+    form_class = BulkEditForm
+
+    def authorise(self) -> None:
+        if not self.actor.can_somewhere(Right.OPERATE):
+            raise PermissionDenied("This needs the operator or admin role.")
+
+    def crumbs(self) -> Crumbs:
+        return [("Devices", self._list())]
+
+    def _list(self) -> str:
+        return reverse("devices", query=self.request.GET)
+
+    def get_form_kwargs(self) -> dict[str, Any]:
+        chosen = DeviceFilter(self.request.GET, self.actor.visible(Device.objects.all(), Right.OPERATE))
+        return super().get_form_kwargs() | {"matching": chosen.qs.none() if chosen.errors else chosen.qs}
+
+    def perform(self, form: BulkEditForm) -> str:
+        chosen = list(form.chosen.select_related("fabric"))
+        altered = devices.edit_together(self.actor, chosen, form.values)
+        messages.success(
+            self.request, f"Altered {altered:,} of {len(chosen):,} device{pluralize(len(chosen))}."
+        )
+        return self._list()
+
+
+class Record(DetailPage):
+    """All that is known of an unmanaged device."""
+
+    queryset = Device.objects.select_related("fabric")
+    template_name = "inventory/device_record.html"
+
+    def crumbs(self) -> Crumbs:
+        return fabric_crumbs(self.object.fabric, "Devices", "devices")
 
 
 class EndpointEdit(FormPage):
