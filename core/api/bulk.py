@@ -41,6 +41,8 @@ class BulkMixin(ActorViewSet):
     # A WriteViewSet supplies these.
     save_action: ClassVar[Any]
     tag_of: Callable[..., str]
+    # Where the app has one: save_many_action(actor, [(instance, values)]), with errors such as `3.name`.
+    save_many_action: ClassVar[Any] = None
 
     @action(detail=False, methods=["post"], parser_classes=[JSONListParser])
     def bulk(self, request: Request) -> Response:
@@ -51,7 +53,8 @@ class BulkMixin(ActorViewSet):
             return self._listed(self.save_many(edits), status.HTTP_201_CREATED)
 
     def save_many(self, edits: Sequence[Edit]) -> Sequence[Any]:
-        """Called inside an action. Override it where the app has an action that takes many."""
+        if together := type(self).save_many_action:
+            return list(together(self.actor, edits))
         faults, saved = Faults(), []
         for index, (row, values) in enumerate(edits):
             with faults.of_row(index):

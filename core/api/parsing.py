@@ -6,6 +6,8 @@ from pydantic_core import from_json
 from rest_framework.exceptions import ParseError
 from rest_framework.parsers import JSONParser
 
+from core.text import storable
+
 
 class BoundedJSONParser(JSONParser):
     """Refuses bodies that are too large, nested too deeply, or not an object."""
@@ -26,6 +28,8 @@ class BoundedJSONParser(JSONParser):
             raise ParseError(f"The body is not valid JSON: {error}.") from None
         if not isinstance(document, self.expected):
             raise ParseError(self.otherwise)
+        if b"\\u0000" in body and storable(document) != document:
+            raise ParseError("The body holds a NUL character, which cannot be stored.")
         return document
 
 

@@ -36,6 +36,10 @@ class Schema(AutoSchema):
         shown["schema"] = {"type": "array", "items": shown["schema"]}
         operation["responses"]["200" if self.method == "PATCH" else "201"] = reply
 
+    def get_response_serializers(self) -> Any:
+        """A view whose serializer does not describe its output names a `row_shape` that does."""
+        return getattr(self.view, "row_shape", None) or super().get_response_serializers()
+
     def get_override_parameters(self) -> list[Any]:
         guarded = getattr(self.view, "action", None) in getattr(self.view, "actions_with_if_match", ())
         return [IF_MATCH] if guarded else []

@@ -1,11 +1,14 @@
 from typing import Any, get_args
 
+from django.db.models import F, FilteredRelation, Q, QuerySet
+from django.db.models.functions import Coalesce
 from drf_spectacular.utils import extend_schema_serializer
 from pydantic import BaseModel
 from rest_framework import serializers
 
 from core.api.base import RowSerializer, VisibleRelation, document_field
 from core.models import Grant, User
+from inventory import ports
 from inventory.models import (
     Adapter,
     Credential,
@@ -47,33 +50,43 @@ class CredentialSerializer(RowSerializer):
         fields = ["id", "fabric", "name", "username", "password", "private_key", "second_secret", "suspended"]
 
 
+def _tags(**options: Any) -> serializers.ListField:
+    return serializers.ListField(child=serializers.CharField(), required=False, **options)
+
+
 class DeviceSerializer(RowSerializer):
+    """The address and what goes with it are those of the first controller."""
+
     role = serializers.CharField(read_only=True)
-    address = serializers.CharField(
-        source="endpoint.address", required=False, allow_blank=True, allow_null=True
-    )
-    port = serializers.IntegerField(
-        source="endpoint.port", required=False, allow_null=True, min_value=1, max_value=65_535
-    )
-    protocol = serializers.ChoiceField(
-        Endpoint.Protocol.choices, source="endpoint.protocol", required=False, allow_null=True
-    )
-    credential = VisibleRelation(
-        source="endpoint.credential", queryset=Credential.objects.all(), required=False, allow_null=True
-    )
-    legacy_algorithms = serializers.BooleanField(source="endpoint.legacy_algorithms", required=False)
-    pinned_fingerprint = serializers.CharField(source="endpoint.pin", read_only=True, allow_null=True)
-    presented_fingerprint = serializers.CharField(
-        source="endpoint.presented", read_only=True, allow_null=True
-    )
+    address = serializers.CharField(required=False, allow_blank=True, allow_null=True)
+    port = serializers.IntegerField(required=False, allow_null=True, min_value=1, max_value=65_535)
+    protocol = serializers.ChoiceField(Endpoint.Protocol.choices, required=False, allow_null=True)
+    credential = VisibleRelation(queryset=Credential.objects.all(), required=False, allow_null=True)
+    legacy_algorithms = serializers.BooleanField(required=False)
+    pinned_fingerprint = serializers.CharField(read_only=True, allow_null=True)
+    presented_fingerprint = serializers.CharField(read_only=True, allow_null=True)
+    tags = _tags()
+    add_tags = _tags(write_only=True)
+    remove_tags = _tags(write_only=True)
 
     class Meta:
         model = Device
         exclude = ["next_read_at"]
 
-    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        endpoint: dict[str, Any] = attrs.pop("endpoint", {})
-        return attrs | endpoint
+    @staticmethod
+    def rows() -> QuerySet[Any]:
+        """Devices with the fields above, in one query."""
+        first = FilteredRelation("endpoints", condition=Q(endpoints__controller=1))
+        return Device.objects.annotate(
+            first=first,
+            address=F("first__address"),
+            port=F("first__port"),
+            protocol=F("first__protocol"),
+            credential=F("first__credential_id"),
+            legacy_algorithms=Coalesce("first__legacy_algorithms", False),
+            pinned_fingerprint=F("first__pin"),
+            presented_fingerprint=F("first__presented"),
+        )
 
 
 class EndpointSerializer(serializers.Serializer[Any]):
@@ -110,18 +123,38 @@ class StateRecordSerializer(serializers.ModelSerializer[StateRecord]):
         fields = ["id", "fabric", "device", "device_name", "at", "change", "state"]
 
 
-class PartSerializer(serializers.BaseSerializer[Adapter | Port]):
+class PartSerializer(serializers.Serializer[Any]):
     """A port or adapter is stored ready to send, which keeps a list of a thousand fast."""
 
-    def to_representation(self, part: Adapter | Port) -> dict[str, Any]:
-        row = {
-            "id": part.pk,
-            "fabric": part.device.fabric_id,
+    @staticmethod
+    def rows(model: type[Adapter | Port]) -> QuerySet[Any]:
+        return model.objects.annotate(in_fabric=F("device__fabric_id"), device_name=F("device__name"))
+
+    def to_representation(self, part: Any) -> dict[str, Any]:
+        own = {
+            "id": part.id,
+            "fabric": part.in_fabric,
             "device": part.device_id,
-            "device_name": part.device.name,
+            "device_name": part.device_name,
         }
-        document: dict[str, Any] = part.document
-        return row | document | ({"present": part.present} if isinstance(part, Port) else {})
+        return {**own, **part.document}
+
+
+class PortSerializer(PartSerializer):
+    """Only a port that its device has not reported can be altered."""
+
+    device = VisibleRelation(queryset=Device.objects.all())
+    name = serializers.CharField()
+    kind = serializers.ChoiceField(ports.KINDS, required=False)
+    mac = serializers.CharField(required=False, allow_null=True, allow_blank=True)
+    description = serializers.CharField(required=False, allow_blank=True)
+    speed_mbps = serializers.IntegerField(required=False, allow_null=True)
+    members = serializers.ListField(child=serializers.CharField(), required=False)
+
+    def to_representation(self, part: Any) -> dict[str, Any]:
+        shown = super().to_representation(part)
+        shown["present"], shown["entered"] = part.present, part.entered
+        return shown
 
 
 class _Part(BaseModel):
@@ -139,6 +172,7 @@ class PortRow(state.Port, _Part):
     """One port, as last read."""
 
     present: bool
+    entered: bool
 
 
 class LinkSerializer(RowSerializer):

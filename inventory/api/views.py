@@ -3,7 +3,7 @@ from typing import Any
 from django.db.models import Prefetch, QuerySet
 from django.http import Http404, HttpResponse
 from django.utils import timezone
-from drf_spectacular.utils import extend_schema, extend_schema_view
+from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, status
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -16,9 +16,20 @@ from core.api.base import ReadViewSet, WriteViewSet
 from core.api.bulk import BulkMixin
 from core.api.serializers import JobSerializer
 from core.models import Grant, Job
-from inventory import cabling, captures, credentials, designs, devices, discovery, fabrics, filters, intents
+from inventory import (
+    cabling,
+    captures,
+    credentials,
+    designs,
+    devices,
+    discovery,
+    fabrics,
+    filters,
+    intents,
+    ports,
+)
 from inventory.api import serializers
-from inventory.models import Adapter, Credential, Device, Fabric, Link, Network, Port, Profile, StateRecord
+from inventory.models import Adapter, Credential, Fabric, Link, Network, Port, Profile, StateRecord
 from lossless.intent import Intent
 from lossless.presets import PRESETS
 
@@ -69,10 +80,11 @@ class CredentialViewSet(BulkMixin, WriteViewSet):
 
 
 class DeviceViewSet(BulkMixin, WriteViewSet):
-    queryset = Device.objects.prefetch_related("endpoints")
+    queryset = serializers.DeviceSerializer.rows()
     serializer_class = serializers.DeviceSerializer
     filterset_class = filters.DeviceFilter
     save_action = devices.save
+    save_many_action = devices.save_many
     delete_action = devices.delete
 
     @starts_a_job
@@ -155,22 +167,21 @@ class StateRecordViewSet(ReadViewSet):
 _PART_ORDER = {"id": "id", "name": "name", "device": "device_id", "device_name": "device__name"}
 
 
-def _rows_are(shape: Any) -> Any:
-    return extend_schema_view(list=extend_schema(responses=shape), retrieve=extend_schema(responses=shape))
-
-
-@_rows_are(serializers.AdapterRow)
 class AdapterViewSet(ReadViewSet):
-    queryset = Adapter.objects.select_related("device")
+    queryset = serializers.PartSerializer.rows(Adapter)
     serializer_class = serializers.PartSerializer
+    row_shape = serializers.AdapterRow
     filterset_class = filters.PartFilter
     ordering_fields = _PART_ORDER
 
 
-@_rows_are(serializers.PortRow)
-class PortViewSet(ReadViewSet):
-    queryset = Port.objects.select_related("device")
-    serializer_class = serializers.PartSerializer
+class PortViewSet(BulkMixin, WriteViewSet):
+    queryset = serializers.PartSerializer.rows(Port)
+    serializer_class = serializers.PortSerializer
+    row_shape = serializers.PortRow
+    save_action = ports.save
+    save_many_action = ports.save_many
+    delete_action = ports.delete
     filterset_class = filters.PortFilter
     ordering_fields = _PART_ORDER | {"kind": "kind", "mac": "mac"}
 
