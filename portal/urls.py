@@ -10,6 +10,7 @@ _PARTS = (
     "telemetry",
     "telemetry.alerts",
     "provisioning",
+    "provisioning.files",
     "portal.probes",
     "portal.status",
 )

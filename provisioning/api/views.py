@@ -22,7 +22,7 @@ from provisioning.models import Change
 
 View = TypeVar("View", bound=Callable[..., Any])
 
-_KEY = OpenApiParameter(
+IDEMPOTENCY_KEY = OpenApiParameter(
     "Idempotency-Key",
     location="header",
     description="Repeating a request with its key returns the same change.",
@@ -30,7 +30,9 @@ _KEY = OpenApiParameter(
 
 
 def _acts(request: Any = None, code: int = status.HTTP_200_OK) -> Callable[[View], View]:
-    return extend_schema(request=request, parameters=[_KEY], responses={code: serializers.ChangeSerializer})
+    return extend_schema(
+        request=request, parameters=[IDEMPOTENCY_KEY], responses={code: serializers.ChangeSerializer}
+    )
 
 
 class ActingViewSet(ActorViewSet):
@@ -54,7 +56,9 @@ class WizardViewSet(ActingViewSet):
     # Called as action_function(actor, **answers), as the wizard's last page calls it.
     action_function: ClassVar[Any]
 
-    @extend_schema(parameters=[_KEY], responses={status.HTTP_201_CREATED: serializers.ChangeSerializer})
+    @extend_schema(
+        parameters=[IDEMPOTENCY_KEY], responses={status.HTTP_201_CREATED: serializers.ChangeSerializer}
+    )
     def create(self, request: Request) -> Response:
         """Plan a change from the wizard's answers. Poll it until its status is no longer `planning`."""
         answers: Any = self.serializer_class

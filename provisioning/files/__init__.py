@@ -1,0 +1,1 @@
+"""A fabric as a file: its export, and the planning and applying of one."""
