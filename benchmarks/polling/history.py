@@ -90,14 +90,14 @@ def fill_retention(device_id: int, interval: int) -> dict[int, float]:
     return sizes
 
 
-def chart_seconds(url: str, token: str, port: Port, span: timedelta) -> float:
-    """The median time that the API takes over every counter of a port."""
-    times = []
+def chart_seconds(url: str, token: str, port: Port, *spans: timedelta) -> list[float]:
+    """The median time that the API takes over every counter of a port, for each span. They take turns."""
+    times: dict[timedelta, list[float]] = {span: [] for span in spans}
     with requests.Session() as session:
         session.trust_env, session.headers["Authorization"] = False, f"Token {token}"
-        for _ in range(CHART_RUNS):
+        for span in spans * CHART_RUNS:
             since, began = timezone.now() - span, time.perf_counter()
             reply = session.get(f"{url}/api/v1/ports/{port.pk}/series/", params={"since": since.isoformat()})
-            times.append(time.perf_counter() - began)
+            times[span].append(time.perf_counter() - began)
             reply.raise_for_status()
-    return median(times)
+    return [median(each) for each in times.values()]

@@ -19,7 +19,7 @@ from benchmarks.rig.estate import Estate, Size
 from benchmarks.rig.processes import wait_for
 from core import accounts
 from core.models import Job
-from inventory.models import Fabric
+from inventory.models import Endpoint, Fabric
 from telemetry.models import Poll
 from telemetry.poller import MOST_DEVICES
 
@@ -67,7 +67,8 @@ def run(
     workers = math.ceil(size.devices / MOST_DEVICES)
     with receiving_alerts(admin) as alerts, portal.serving(workers=workers) as served:
         rated = Poll.objects.filter(note="").exclude(at=None)
-        wait_for("a rate from every device", lambda: time.sleep(1) or rated.count() == len(ids), 600)
+        wait_for("a rate from every device", lambda: rated.count() == len(ids), 600)
+        say(f"Polling after {time.monotonic() - began:.0f} s")
         say(f"Measuring for {seconds} s, with {len(hanging)} devices hanging")
         for name in hanging:
             estate.hang(name)
@@ -108,7 +109,7 @@ def _report_work(fabric: Fabric, since: datetime) -> None:
     done = Job.objects.filter(started_at__gte=since).exclude(finished_at=None)
     for kind, label in (("discover", "drift reads"), ("evaluate", "evaluations")):
         spans = done.filter(kind=kind, status=Job.Status.SUCCEEDED).values_list("started_at", "finished_at")
-        times = [(end - start).total_seconds() for start, end in spans]
+        times = [(end - start).total_seconds() for start, end in spans if start and end]
         failed = done.filter(kind=kind).count() - len(times)
         say(f"{len(times)} {label} of {mean(times or [0]):.2f} s each, and {failed} that failed")
     codes = Counter(fabric.findings.open().values_list("code", flat=True))
@@ -118,8 +119,7 @@ def _report_work(fabric: Fabric, since: datetime) -> None:
 def _report_charts(goals: Goals, fabric: Fabric, answering: list[int], token: str) -> None:
     switch = fabric.devices.filter(platform="nxos", pk__in=answering)[0]
     # With no addresses nothing is polled, so the two charts are timed alike.
-    for device in fabric.devices.all():
-        device.endpoints.all().delete()
+    Endpoint.objects.all().delete()
     sizes = history.fill_retention(switch.pk, fabric.poll_interval_seconds)
     say(
         "Packed bytes a port: "
@@ -127,7 +127,6 @@ def _report_charts(goals: Goals, fabric: Fabric, answering: list[int], token: st
     )
     port = switch.ports.filter(kind="physical")[0]
     with portal.serving() as served:
-        spans = (timedelta(hours=1), timedelta(days=30))
-        hour, month = (history.chart_seconds(served.url, token, port, span) for span in spans)
+        hour, month = history.chart_seconds(served.url, token, port, timedelta(hours=1), timedelta(days=30))
     figure = f"A 30-day chart takes {month * 1000:.0f} ms, and a 1-hour one {hour * 1000:.0f} ms"
     goals.judge(month <= 2 * hour, figure, "twice")
