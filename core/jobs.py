@@ -1,20 +1,19 @@
 """Jobs are rows. A Celery message only says "look at this row", so losing or repeating one is harmless."""
 
 import logging
-import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
 from celery import current_app
-from django.db import transaction
+from django.conf import settings
+from django.db import connection, transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from core import audit, leases
+from core import audit, leases, outages, processes
 from core.access import PORTAL, Actor
 from core.leases import Holder, LeaseLost
 from core.models import Job
@@ -25,7 +24,7 @@ log = logging.getLogger(__name__)
 
 DEFAULT_QUEUE = "default"
 CHANGES_QUEUE = "changes"
-ANNOUNCE_AGAIN_AFTER = timedelta(seconds=15)
+_SHARED_QUEUE = "anywhere"
 
 Handler = Callable[[Job, Holder], dict[str, Any] | None]
 
@@ -39,7 +38,24 @@ class Kind:
 
 
 _kinds: dict[str, Kind] = {}
-_running: set[Holder] = set()
+_routers: list[Callable[[int], str | None]] = []
+
+
+def router(group_of: Callable[[int], str | None]) -> Callable[[int], str | None]:
+    """Register what gives a fabric's worker group, or None if there is no such fabric."""
+    _routers.append(group_of)
+    return group_of
+
+
+def _group(job: Job) -> str | None:
+    """None if any worker may run it."""
+    kind = _kinds.get(job.kind)
+    return None if kind is None or kind.anywhere else _routers[0](job.fabric_id)
+
+
+def queue_names(queue: str, groups: Iterable[str]) -> list[str]:
+    """What a worker of these groups reads."""
+    return [_SHARED_QUEUE] * (queue == DEFAULT_QUEUE) + [f"{queue}.{group}" for group in groups]
 
 
 def handler(
@@ -84,12 +100,14 @@ def enqueue(
     return job
 
 
-def _announce(job: Job) -> None:
+def _announce(job: Job) -> bool:
     try:
-        queue = _kinds[job.kind].queue
+        queue = f"{_kinds[job.kind].queue}.{group}" if (group := _group(job)) else _SHARED_QUEUE
         current_app.send_task("core.run_job", args=[job.pk], queue=queue)
     except Exception as error:
         log.warning("Could not announce %s (%s). It will be announced again.", job, type(error).__name__)
+        return False
+    return True
 
 
 def _lease_name(job: Job) -> str:
@@ -102,19 +120,27 @@ def run(job_id: int) -> None:
     job = _claim(job_id, holder)
     if job is None:
         return
-    _running.add(holder)
+    about = {"job": job.pk, "kind": job.kind, "fabric": job.fabric_id}
+    log.info("%s started.", job, extra=about)
     try:
-        result = _kinds[job.kind].handle(job, holder)
+        with leases.kept(holder):
+            result = _kinds[job.kind].handle(job, holder)
         _finish(job, Job.Status.SUCCEEDED, result=storable(result or {}))
     except DeviceError as error:
         _abandon(job, storable(str(error)), Job.Status.FAILED, error_kind=error.kind)
     except LeaseLost:
-        log.warning("%s lost its lease and stopped.", job)
-    except Exception:
-        log.exception("%s crashed.", job)
-        _abandon(job, "The job hit an internal error. The worker's log has the details.")
+        log.warning("%s lost its lease and stopped.", job, extra=about)
+    except Exception as error:
+        log.exception("%s crashed.", job, extra=about)
+        if not connection.in_atomic_block:
+            # It may be the connection that broke.
+            connection.close()
+        _abandon(
+            job, outages.explain(error) or "The job hit an internal error. The worker's log has the details."
+        )
+    else:
+        log.info("%s succeeded.", job, extra=about)
     finally:
-        _running.discard(holder)
         holder.release()
     same = Job.objects.filter(kind=job.kind, subject_id=job.subject_id, status=Job.Status.QUEUED)
     if held_back := same.filter(not_before__lte=timezone.now()).last():
@@ -125,7 +151,8 @@ def _claim(job_id: int, holder: Holder) -> Job | None:
     with audit.action():
         now = timezone.now()
         job = Job.objects.filter(pk=job_id, status=Job.Status.QUEUED, not_before__lte=now).first()
-        if job is None:
+        # Its fabric may have been given to another group since it was announced.
+        if job is None or _group(job) not in (None, *processes.own_groups()):
             return None
         # One that only looks as if it were running has to be declared interrupted first.
         if Job.objects.filter(kind=job.kind, subject_id=job.subject_id, status=Job.Status.RUNNING).exists():
@@ -150,30 +177,32 @@ def _abandon(job: Job, why: str, status: str = Job.Status.INTERRUPTED, **fields:
             kind.on_interrupted(job)
 
 
-def keep_leases(stopping: threading.Event) -> None:
-    """Renew the leases of this process's running jobs for as long as it lives."""
-    while not stopping.wait(Holder().seconds / 4):
-        for holder in list(_running):
-            with suppress(LeaseLost):
-                holder.renew()
-
-
-def sweep() -> None:
-    """Declare jobs interrupted whose worker went silent, and announce those that nobody picked up."""
+def close_abandoned(why: str) -> None:
     running = list(Job.objects.filter(status=Job.Status.RUNNING))
     held = set(leases.live().filter(name__startswith="job:").values_list("name", flat=True))
     for job in running:
         if _lease_name(job) not in held:
             try:
-                _abandon(job, "The worker stopped answering.")
+                _abandon(job, why)
             except Exception:
                 log.exception("%s could not be closed. The other jobs must not wait for it.", job)
+
+
+def sweep() -> None:
+    """Declare jobs interrupted whose worker went silent, and announce those that nobody picked up."""
+    close_abandoned("The worker stopped answering.")
     now = timezone.now()
+    again = now - timedelta(seconds=settings.LEASE_SECONDS * 0.75)
     overdue = Job.objects.filter(
-        Q(announced_at=None) | Q(announced_at__lt=now - ANNOUNCE_AGAIN_AFTER),
-        status=Job.Status.QUEUED,
-        not_before__lte=now,
+        Q(announced_at=None) | Q(announced_at__lt=again), status=Job.Status.QUEUED, not_before__lte=now
     )
-    for job in list(overdue.order_by("id")):
-        Job.objects.filter(pk=job.pk).update(announced_at=now)
-        _announce(job)
+    # Messages that no worker reads would pile up, so those jobs are announced once one is there.
+    served = processes.served_groups()
+    wanted: dict[tuple[str, int], bool] = {}
+    for job in list(overdue.order_by("id")) if served else ():
+        if (key := (job.kind, job.fabric_id)) not in wanted:
+            wanted[key] = _group(job) in (None, *served)
+        if wanted[key]:
+            Job.objects.filter(pk=job.pk).update(announced_at=now)
+            if not _announce(job):
+                return

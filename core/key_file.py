@@ -1,43 +1,46 @@
 """The file of keys, which is all that processes share besides the database and the broker.
 
-Its top level is the first set of keys, and `rotations` lists the later ones. It needs no Django.
+Its top level is the first set of keys, and `rotations` lists the later ones. The supervising
+process reads it too, so nothing heavy is imported here.
 """
 
+import base64
 import hashlib
+import json
+import re
 import secrets
-from functools import lru_cache
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
-import pydantic
-from cryptography.fernet import Fernet
+_FERNET_KEY = r"[\w-]{43}="
 
 
 class WrongKeys(Exception):
     """The keys are missing, damaged or another installation's."""
 
 
-class KeySet(pydantic.BaseModel, frozen=True, hide_input_in_errors=True):
+@dataclass(frozen=True, repr=False, kw_only=True)
+class KeySet:
     """A retired set keeps only its audit key, which its records need for ever."""
 
-    session: str = pydantic.Field("", repr=False)
-    audit: str = pydantic.Field(min_length=1, repr=False)
-    encryption: tuple[str, ...] = pydantic.Field((), repr=False)
+    session: str = ""
+    audit: str
+    encryption: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(key, str) for key in (self.session, self.audit)):
+            raise TypeError
+        if not self.audit or not all(re.fullmatch(_FERNET_KEY, key, re.ASCII) for key in self.encryption):
+            raise ValueError
 
     @classmethod
     def new(cls) -> Self:
         return cls(
             session=secrets.token_urlsafe(50),
             audit=secrets.token_urlsafe(32),
-            encryption=(Fernet.generate_key().decode(),),
+            encryption=(base64.urlsafe_b64encode(secrets.token_bytes(32)).decode(),),
         )
-
-    @pydantic.field_validator("encryption")
-    @classmethod
-    def _usable(cls, keys: tuple[str, ...]) -> tuple[str, ...]:
-        for key in keys:
-            Fernet(key)
-        return keys
 
     @property
     def retired(self) -> bool:
@@ -48,29 +51,22 @@ class KeySet(pydantic.BaseModel, frozen=True, hide_input_in_errors=True):
         return hashlib.sha256(" ".join(["fingerprint", self.audit, *self.encryption]).encode()).hexdigest()
 
 
-class _Document(KeySet, frozen=True):
-    rotations: tuple[KeySet, ...] = ()
-
-
-def text_of(sets: list[KeySet]) -> str:
-    document = _Document(**sets[0].model_dump(), rotations=tuple(sets[1:]))
-    return document.model_dump_json(indent=2, exclude_defaults=True) + "\n"
+def text_of(first: KeySet, *later: KeySet) -> str:
+    return json.dumps(asdict(first) | {"rotations": [asdict(each) for each in later]}, indent=2) + "\n"
 
 
 def read(path: Path) -> tuple[KeySet, ...]:
-    """Every set, oldest first, as the file has them now."""
+    """Every set, oldest first."""
     try:
-        sets = _parse(path.read_text("utf-8-sig"))
+        document = json.loads(path.read_bytes())
+        sets = tuple(
+            KeySet(session=each["session"], audit=each["audit"], encryption=tuple(each["encryption"]))
+            for each in (document, *document.get("rotations", ()))
+        )
     except OSError as error:
         raise WrongKeys(f"{path} cannot be read: {error.strerror}.") from None
-    except ValueError:
+    except (ValueError, TypeError, KeyError, AttributeError):
         sets = ()
     if not sets or sets[-1].retired:
         raise WrongKeys(f"{path} is damaged. Restore it from a copy.")
     return sets
-
-
-@lru_cache(maxsize=1)
-def _parse(text: str) -> tuple[KeySet, ...]:
-    document = _Document.model_validate_json(text)
-    return KeySet(**document.model_dump(exclude={"rotations"})), *document.rotations

@@ -1,9 +1,11 @@
 """Which set of keys is in use. The database says, so that every host switches at the same moment."""
 
-from contextlib import suppress
+import threading
 
 from django.conf import settings
 from django.db import models
+from django.db.backends.signals import connection_created
+from django.dispatch import receiver
 
 from core import key_file
 from core.key_file import KeySet, WrongKeys
@@ -25,6 +27,15 @@ class KeyUse(models.Model):
 
 _last_read: tuple[KeySet, ...] = ()
 _settled_uses: dict[tuple[KeySet, ...], list[KeyUse]] = {}
+# Whether `follow` has run. A short command checks its keys once, as it starts.
+_following = False
+_reconnected = threading.Event()
+
+
+@receiver(connection_created)
+def _doubt_keys(**_: object) -> None:
+    """A rotation waits only for live processes, so one that was cut off may have missed it."""
+    _reconnected.set()
 
 
 def held() -> tuple[KeySet, ...]:
@@ -35,8 +46,11 @@ def held() -> tuple[KeySet, ...]:
 def reread() -> tuple[KeySet, ...]:
     """A running process keeps its keys while the file is being replaced."""
     global _last_read
-    with suppress(*[WrongKeys] * bool(_last_read)):
+    try:
         _last_read = key_file.read(settings.KEYS_FILE)
+    except WrongKeys:
+        if not _last_read:
+            raise
     return _last_read
 
 
@@ -54,6 +68,9 @@ def in_use() -> KeySet:
 
 def audit_key(record_id: int) -> str:
     """This runs for every record, so it asks the database only while a rotation is under way."""
+    if _reconnected.is_set() and _following:
+        in_use()
+        _reconnected.clear()
     sets = held()
     if len(sets) == 1:
         return sets[0].audit
@@ -65,6 +82,8 @@ def audit_key(record_id: int) -> str:
 
 def follow() -> None:
     """Sign sessions with the set in use, and accept those of every set that is not retired."""
+    global _following
+    _following = True
     sets, current = reread(), in_use()
     settings.SECRET_KEY_FALLBACKS = [each.session for each in sets if each != current and not each.retired]
     settings.SECRET_KEY = current.session

@@ -1,7 +1,9 @@
 """Named leases in the database, timed by its clock so that workers' clocks do not matter."""
 
+import threading
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any
 
@@ -54,7 +56,32 @@ class Holder:
         if not live().filter(holder=self.token).update(expires_at=self._expiry()):
             raise LeaseLost
 
+    def end_in(self, seconds: float) -> None:
+        live().filter(holder=self.token).update(expires_at=Now() + timedelta(seconds=seconds))
+
     def release(self, *names: str) -> None:
         """Give up the named leases, or all of them."""
         held = Lease.objects.filter(holder=self.token)
         (held.filter(name__in=names) if names else held).delete()
+
+
+_kept: set[Holder] = set()
+
+
+@contextmanager
+def kept(holder: Holder) -> Iterator[None]:
+    """Have a holder's leases renewed meanwhile, however long that is."""
+    _kept.add(holder)
+    try:
+        yield
+    finally:
+        _kept.discard(holder)
+
+
+def keep(stopping: threading.Event) -> None:
+    """Renews first, so that no time is lost once the database is back."""
+    while not stopping.is_set():
+        for holder in list(_kept):
+            with suppress(LeaseLost):
+                holder.renew()
+        stopping.wait(settings.LEASE_SECONDS / 4)

@@ -9,8 +9,8 @@ from kombu.transport.sqlalchemy import Channel
 
 from core import background, jobs
 from core.models import Job
+from core.processes import Process
 
-background.service(jobs.keep_leases)
 background.every(2)(jobs.sweep)
 
 
@@ -31,6 +31,7 @@ def tidy_up() -> None:
         Q(requested_by="", finished_at__lt=now - timedelta(hours=1))
         | Q(finished_at__lt=now - timedelta(days=30))
     ).delete()
+    Process.objects.filter(expires_at__lt=now - timedelta(hours=1)).delete()
     call_command("clearsessions")
     with current_app.connection_for_write() as broker:
         channel = broker.default_channel

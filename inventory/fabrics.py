@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 
-from core import audit, edits, jobs
+from core import audit, edits, jobs, processes
 from core.access import Actor, Right
 from core.errors import Conflict
 from core.models import Grant
@@ -53,3 +54,13 @@ def require_idle(fabric_id: int) -> None:
 def reevaluate(fabric_id: int) -> None:
     """Ask for the fabric's findings to be worked out again."""
     jobs.enqueue("evaluate", fabric_id=fabric_id, subject_id=fabric_id)
+
+
+@jobs.router
+def _worker_group(fabric_id: int) -> str | None:
+    return Fabric.objects.filter(pk=fabric_id).values_list("worker_group", flat=True).first()
+
+
+def unserved() -> QuerySet[Fabric]:
+    """Fabrics whose group has no live worker, so that nothing is read from them or written to them."""
+    return Fabric.objects.exclude(worker_group__in=processes.served_groups())

@@ -1,15 +1,16 @@
 """The `dropless` command. Each subcommand is a module of `portal.commands`, loaded only when it runs."""
 
 from importlib import import_module
+from typing import Any
 
 import click
-import django
 
-from portal import installation
+from core.key_file import WrongKeys
 
 STANDALONE = {
     "serve": "Run the portal: web, worker and scheduler.",
     "demo": "Run the portal with a lab of simulated devices.",
+    "web": "Run the web server by itself.",
     "inspect": "Show the settings in a saved switch configuration.",
     "diagnose": "Judge a fabric snapshot, offline.",
     "export": "Write a fabric as a file, through the API.",
@@ -22,7 +23,11 @@ IN_INSTALLATION = {
     "audit": "Verify the audit log.",
     "capture": "Record what a device answers to its driver's reads.",
     "worker": "Run a worker by itself.",
+    "scheduler": "Run a scheduler by itself.",
     "prepare": "Create or upgrade the database.",
+    "backup": "Copy the database to a file, while the portal runs.",
+    "restore": "Fill an empty database from a backup.",
+    "keys": "Rotate the keys, while the portal runs.",
 }
 
 
@@ -36,14 +41,20 @@ class Commands(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         name = args[0]
         if name in IN_INSTALLATION:
-            lenient = {"ignore_unknown_options": True, "allow_extra_args": True}
-            early = installation.data_dir_option(click.Command(name, lenient, add_help_option=False))
-            data_dir = early.make_context(name, args[1:]).params["data_dir"]
-            installation.select(data_dir, may_be_new=name in ("create-admin", "prepare") or "--help" in args)
-            django.setup()
+            ctx.with_resource(import_module("portal.commands.entering").entered(name, args[1:]))
         if name in STANDALONE | IN_INSTALLATION:
             self.add_command(import_module(f"portal.commands.{name.replace('-', '_')}").command, name)
         return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except WrongKeys as error:
+            raise click.ClickException(str(error)) from None
+        except OSError as error:
+            if not error.filename:
+                raise
+            raise click.ClickException(f"{error.filename}: {error.strerror}.") from None
 
 
 @click.group(cls=Commands)

@@ -4,14 +4,15 @@ import os
 import signal
 import threading
 
+from django.core.wsgi import get_wsgi_application
 from django.utils.module_loading import import_string
 
-from portal.wsgi import application
-
-__all__ = ["application"]
+_ROLES = ("worker", "scheduler")
+_pages = get_wsgi_application()
+# By name, because these can be imported only once Django is set up.
+application = import_string("portal.web_process.WebProcess")(_pages, *_ROLES)
+import_string("portal.workers.start")(threading.Event(), *_ROLES)
 
 # An orderly exit would wait for the worker's threads, which fail noisily once Python is shutting down.
 for _number in (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT):
     signal.signal(_number, lambda *_: os._exit(0))
-# By name, because it can be imported only once Django is set up.
-import_string("portal.workers.start")(threading.Event())

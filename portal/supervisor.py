@@ -16,11 +16,25 @@ from filelock import FileLock
 
 from portal import installation
 
-DROPLESS = [sys.executable, "-m", "portal"]
+# -P keeps whatever is in the current folder from being imported in place of our own packages.
+_PYTHON = [sys.executable, "-P", "-m"]
+DROPLESS = [*_PYTHON, "portal"]
 # Lets the children import this very code, wherever they are started from.
 _ENVIRONMENT = {"PYTHONPATH": str(Path(__file__).resolve().parent.parent), "MALLOC_ARENA_MAX": "2"}
 
 port_option = click.option("--port", type=click.IntRange(0, 65_535), default=8000, show_default=True)
+host_option = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Open the web server's socket, and set up the environment of this process's children."""
+    os.environ.update(_ENVIRONMENT)
+    own = f"[{host}]" if ":" in host else host
+    os.environ.setdefault("DROPLESS_ALLOWED_HOSTS", f"localhost,127.0.0.1,[::1],{own}")
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise click.ClickException(f"Cannot listen on {host}:{port}: {error.strerror}.") from None
 
 
 def run(
@@ -30,19 +44,12 @@ def run(
 
     Outside the demo the worker has a process of its own, so that no request can take a change down.
     """
-    os.environ.update(_ENVIRONMENT)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
-    except OSError as error:
-        raise click.ClickException(f"Cannot listen on {host}:{port}: {error.strerror}.") from None
-    with listener, ExitStack() as running:
+    with listen(host, port) as listener, ExitStack() as running:
         try:
             with FileLock(installation.default_data_dir() / installation.PREPARING_LOCK):
                 application = "portal.demo_wsgi" if demo else "portal.wsgi"
-                web = _start(running, _web_command(listener, application), listener.fileno())
+                web = _start(running, web_command(listener, application), listener.fileno())
                 prepare()
             worker_command = [*DROPLESS, "worker", "--parent", str(os.getpid())]
             worker = None if demo else _start(running, worker_command)
@@ -65,15 +72,9 @@ def run_step(*arguments: str, stdin: str = "") -> str:
     return step.stdout
 
 
-def _web_command(listener: socket.socket, application: str) -> list[str]:
-    options = [
-        "--threads=8",
-        "--timeout=120",
-        "--graceful-timeout=3",
-        "--log-level=warning",
-        "--no-control-socket",
-    ]
-    return [sys.executable, "-m", "gunicorn", f"--bind=fd://{listener.fileno()}", *options, application]
+def web_command(listener: socket.socket, application: str, *options: str) -> list[str]:
+    settings = ["--config=python:portal.gunicorn_config", f"--bind=fd://{listener.fileno()}", *options]
+    return [*_PYTHON, "gunicorn", *settings, application]
 
 
 def _start(running: ExitStack, command: list[str], *descriptors: int) -> subprocess.Popen[bytes]:
@@ -87,7 +88,7 @@ def _wait_until_answering(web: subprocess.Popen[bytes], host: str, port: int) ->
     while web.poll() is None:
         with closing(http.client.HTTPConnection(host, port, timeout=5)) as connection:
             try:
-                connection.request("GET", "/api/v1/", headers={"Host": "localhost"})
+                connection.request("GET", "/healthz")
                 connection.getresponse()
             except OSError:
                 continue

@@ -33,3 +33,4 @@ urlpatterns = [
     path("api/v1/", include("portal.api.urls")),
     *(path("", include(f"{part}.urls")) for part in _PARTS),
 ]
+handler500 = "portal.probes.outage.server_error"

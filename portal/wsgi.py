@@ -1,12 +1,6 @@
-from django.conf import settings
 from django.core.wsgi import get_wsgi_application
-from django.urls import reverse
-from filelock import FileLock
+from django.utils.module_loading import import_string
 
-from portal.installation import PREPARING_LOCK
-
-application = get_wsgi_application()
-# Load the pages while `serve` is still upgrading the database, then wait for that to end.
-reverse("overview")
-with FileLock(settings.DATA_DIR / PREPARING_LOCK):
-    pass
+_pages = get_wsgi_application()
+# By name, because it can be imported only once Django is set up.
+application = import_string("portal.web_process.WebProcess")(_pages)

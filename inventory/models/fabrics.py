@@ -4,7 +4,7 @@ from django.core.validators import RegexValidator
 from django.db import models
 from django.urls import reverse
 
-from core.processes import DEFAULT_GROUP, GROUP_NAME
+from core.processes import DEFAULT_GROUP, GROUP_NAME, served_groups
 from inventory.validators import between, one_line
 
 
@@ -47,3 +47,7 @@ class Fabric(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("fabric", args=[self.pk])
+
+    @property
+    def is_unserved(self) -> bool:
+        return self.worker_group not in served_groups()

@@ -7,6 +7,7 @@ from inventory.api.routes import router as inventory_routes
 from inventory.sheets.routes import router as sheet_routes
 from inventory.upkeep.routes import router as upkeep_routes
 from portal.api.views import NoSuchPath
+from portal.probes.routes import router as process_routes
 from portal.status.routes import router as status_routes
 from provisioning.api.routes import router as provisioning_routes
 from telemetry.alerts.routes import router as alert_routes
@@ -25,6 +26,7 @@ for routes in (
     provisioning_routes,
     core_routes,
     status_routes,
+    process_routes,
 ):
     api.registry.extend(routes.registry)
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 from django.db import DatabaseError
 
-from core import audit_verify
+from core import audit_verify, key_rotation
 from portal import installation
 
 
@@ -17,6 +17,7 @@ def command() -> None:
 def verify(data_dir: Path) -> None:
     """Check every record. Exits 1 and names the first that was altered, removed or inserted."""
     try:
+        key_rotation.require_right_keys()
         verdict = audit_verify.verify()
     except DatabaseError as error:
         raise click.ClickException(f"There is no audit log to read for {data_dir}: {error}") from None

@@ -2,12 +2,11 @@ from pathlib import Path
 
 import click
 from django.core.exceptions import ValidationError
-from django.core.management import call_command
 
 from core import accounts, audit
 from core.access import PORTAL
 from core.models import Role, User
-from portal import installation
+from portal import installation, upgrading
 
 
 @click.command()
@@ -15,7 +14,7 @@ from portal import installation
 @installation.data_dir_option
 def command(username: str, data_dir: Path) -> None:
     """Create an admin of every fabric, or make an existing user one and set their password."""
-    call_command("migrate", verbosity=0, skip_checks=True)
+    upgrading.upgrade()
     password = click.prompt("Password", hide_input=True, confirmation_prompt=True)
     user = User.objects.filter(username=username).first() or User()
     try:

@@ -1,24 +1,33 @@
-import os
-import signal
-import threading
+import re
 from pathlib import Path
 
 import click
+from django.conf import settings
 
-from portal import installation, workers
+from core.processes import GROUP_NAME
+from portal import installation
+from portal.commands import running
 
 
 @click.command()
 @installation.data_dir_option
+@click.option(
+    "--group",
+    "groups",
+    multiple=True,
+    help="Serve the fabrics of this worker group, and not those of `default`. May be repeated.",
+)
+@click.option("--scheduler/--no-scheduler", default=True, help="Be a scheduler too, as by default.")
+@running.probe_port_option
 @click.option("--parent", type=int, hidden=True)
-def command(data_dir: Path, parent: int | None) -> None:
-    """Run jobs, changes, polling and the scheduler. Any number of workers can share a database."""
-    stopping = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stopping.set())
-    consumers = workers.start(stopping)
-    while not stopping.wait(1):
-        if parent not in (None, os.getppid()) or not all(consumer.is_alive() for consumer in consumers):
-            os._exit(1)
-    # Threads that are talking to devices cannot be joined. Their leases run out, as after a crash.
-    os._exit(0)
+def command(
+    data_dir: Path, groups: tuple[str, ...], scheduler: bool, probe_port: int | None, parent: int | None
+) -> None:
+    """Run jobs, changes and polling. Any number of workers can share a database."""
+    settings.WORKER_GROUPS = sorted({*groups} or settings.WORKER_GROUPS)
+    for group in settings.WORKER_GROUPS:
+        if not re.match(GROUP_NAME, group):
+            raise click.UsageError(
+                f"{group!r} is no worker group: use lower-case letters, digits and hyphens."
+            )
+    running.run("worker", *["scheduler"] * scheduler, probe_port=probe_port, parent=parent)

@@ -1,1 +1,1 @@
-"""Tells a supervisor or a load balancer whether this process is alive and ready."""
+"""Tells a supervisor whether this process is alive and ready, and people which processes there are."""

@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from portal.probes import views
+
+urlpatterns = [path("workers/", views.Workers.as_view(), name="workers")]

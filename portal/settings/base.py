@@ -13,6 +13,7 @@ django_stubs_ext.monkeypatch()
 
 env = environ.Env()
 ROOT = Path(__file__).resolve().parents[2]
+VERSION = "0.1.0"
 DATA_DIR = default_data_dir()
 
 KEYS_FILE = keys_file(DATA_DIR)
@@ -20,3 +21,4 @@ _sets = key_file.read(KEYS_FILE)
 # Until `core.keys` has asked the database which set is in use.
 SECRET_KEY, *SECRET_KEY_FALLBACKS = (each.session for each in _sets if not each.retired)
 AUDIT_HEAD_FILE = DATA_DIR / "audit-head"
+DISK_RESERVE_MEGABYTES: int = env.int("DROPLESS_DISK_RESERVE_MEGABYTES", default=100)

@@ -1,11 +1,15 @@
 """The database, the broker and the log."""
 
+import socket
+from importlib import import_module
+
+from portal import logs
 from portal.installation import DATABASE_FILE
 from portal.settings.base import DATA_DIR, env
 
-if env.str("DATABASE_URL", default=""):
-    DATABASES = {"default": env.db("DATABASE_URL") | {"CONN_HEALTH_CHECKS": True}}
-    DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
+if _url := env.str("DATABASE_URL", default=""):
+    # By name, so that an embedded installation never pays for loading psycopg.
+    DATABASES = {"default": import_module("portal.postgresql").database(_url)}
 else:
     DATABASES = {
         "default": {
@@ -26,19 +30,24 @@ LEASE_SECONDS: float = env.float("DROPLESS_LEASE_SECONDS", default=20)
 WORKER_GROUPS: list[str] = env.list("DROPLESS_WORKER_GROUPS", default=["default"])
 
 CELERY_BROKER_URL = env.str("REDIS_URL", default="") or f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}"
+if env.str("REDIS_URL", default=""):
+    # A job is stored before it is announced, so a request never waits long for a broker that is away.
+    CELERY_BROKER_TRANSPORT_OPTIONS = {
+        "max_retries": 0,
+        "socket_connect_timeout": 2,
+        "socket_timeout": 5,
+        "socket_keepalive": True,
+        "socket_keepalive_options": {
+            socket.TCP_KEEPIDLE: 4,
+            socket.TCP_KEEPINTVL: 2,
+            socket.TCP_KEEPCNT: 3,
+            socket.TCP_USER_TIMEOUT: 10_000,
+        },
+    }
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["console"], "level": env.str("DROPLESS_LOG_LEVEL", default="WARNING")},
-    # At debug level these libraries log what they send, secrets included.
-    "loggers": {name: {"level": "CRITICAL"} for name in ("paramiko", "netmiko", "pypsrp", "spnego")}
-    | {"django.request": {"level": "ERROR"}},
-}
+LOGGING = logs.configuration()
