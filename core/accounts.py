@@ -1,14 +1,12 @@
 """Actions on users, their grants and their API tokens."""
 
 from collections.abc import Mapping
-from datetime import timedelta
 from typing import Any
 
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.password_validation import validate_password
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
-from knox.models import AuthToken
 
 from core import audit, edits
 from core.access import Actor, Right
@@ -18,13 +16,14 @@ from core.models import Grant, Role, User
 
 def visible_users(actor: Actor) -> QuerySet[User]:
     """Admins see everyone, so that they can grant them roles. Others see themselves."""
-    users = User.objects.order_by("username")
+    users = User.objects.order_by("username").annotate(has_second_factor=Q(second_factor__isnull=False))
     return users if actor.can_somewhere(Right.ADMINISTER) else users.filter(username=actor.name)
 
 
 def visible_grants(actor: Actor) -> QuerySet[Grant]:
     administered = actor.visible(Grant.objects.all(), Right.ADMINISTER)
-    return Grant.objects.filter(Q(pk__in=administered) | Q(user=actor.user)).select_related("user")
+    own = actor.visible(Grant.objects.filter(user=actor.user))
+    return Grant.objects.filter(Q(pk__in=administered) | Q(pk__in=own)).select_related("user")
 
 
 def save_user(actor: Actor, user: User, values: Mapping[str, Any]) -> User:
@@ -84,21 +83,3 @@ def has_admin() -> bool:
 def _keep_an_admin() -> None:
     if not has_admin():
         raise Conflict("That would leave the portal without an admin of every fabric.")
-
-
-def create_token(actor: Actor, *, days: int | None = None) -> tuple[AuthToken, str]:
-    """A token for the actor. Only its hash is kept, so the text cannot be shown again."""
-    with audit.action():
-        token, text = AuthToken.objects.create(actor.user, expiry=timedelta(days=days) if days else None)
-        audit.record(
-            actor, "token.created", actor.user, after={"token": token.digest[:8], "expiry": token.expiry}
-        )
-    return token, text
-
-
-def revoke_token(actor: Actor, token: AuthToken) -> None:
-    if token.user != actor.user:
-        raise PermissionDenied("Only its owner can revoke a token.")
-    with audit.action():
-        audit.record(actor, "token.revoked", actor.user, before={"token": token.digest[:8]})
-        token.delete()

@@ -47,6 +47,11 @@ class UserFilter(filters.FilterSet):
     q = filters.CharFilter("username", "icontains", label="Name contains")
 
 
+class TokenFilter(filters.FilterSet):
+    q = filters.CharFilter("name", "icontains", label="Name contains")
+    user = IdFilter("user_id", label="User number")
+
+
 class JobFilter(FabricFilterSet):
     subject = IdFilter("subject_id")
 

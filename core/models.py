@@ -8,10 +8,65 @@ from typing import Any, NoReturn
 
 from django.contrib.auth.models import AbstractUser
 from django.db import models
+from django.utils import timezone
+
+from core import encryption
 
 
 class User(AbstractUser):
-    pass
+    # The issuer and subject by which the identity provider knows this user. None for a local account.
+    provider_identity = models.TextField(null=True, unique=True, editable=False)  # noqa: DJ001
+
+    @property
+    def is_local(self) -> bool:
+        return self.provider_identity is None
+
+
+@encryption.sealed("secret")
+class SecondFactor(models.Model):
+    """A local account's authenticator app."""
+
+    user = models.OneToOneField(User, models.CASCADE, related_name="second_factor")
+    secret = models.TextField()
+    last_step = models.BigIntegerField(help_text="The period of the latest code used, which is then spent.")
+    recovery_digests = models.JSONField(default=list)
+
+    def __str__(self) -> str:
+        return f"second factor of {self.user}"
+
+
+class Guess(models.Model):
+    """A password or code that was wrong, or is still being checked."""
+
+    kind = models.CharField(max_length=10)
+    account = models.CharField(max_length=64, db_index=True, help_text="A keyed hash of the name given.")
+    origin = models.CharField(max_length=50, db_index=True)
+    at = models.DateTimeField(auto_now_add=True, db_index=True)
+
+    def __str__(self) -> str:
+        return f"guess from {self.origin}"
+
+
+class Token(models.Model):
+    """Acts as its user, within its own limits."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=100, blank=True)
+    digest = models.CharField(max_length=128, unique=True)
+    writes = models.BooleanField(default=True)
+    fabric_ids = models.JSONField(null=True, blank=True, help_text="Empty for every fabric.")
+    created = models.DateTimeField(default=timezone.now)
+    expiry = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.name or f"token {self.pk}"
+
+    @property
+    def expired(self) -> bool:
+        return self.expiry is not None and self.expiry <= timezone.now()
 
 
 class Role(models.TextChoices):
@@ -25,6 +80,7 @@ class Grant(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="grants")
     role = models.CharField(max_length=10, choices=Role)
     fabric_id = models.BigIntegerField(null=True, blank=True, help_text="Empty for every fabric.")
+    from_provider = models.BooleanField(default=False, editable=False)
 
     class Meta:
         ordering = ["id"]

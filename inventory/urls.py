@@ -1,10 +1,11 @@
 """Pages that show health as well (fabrics, devices and ports) are in `portal`."""
 
-from django.urls import path
+from django.urls import include, path
 
 from inventory.views import credentials, devices, fabrics, grants, links, networks, profiles
 
 urlpatterns = [
+    path("", include("inventory.access_urls")),
     path("fabrics/add/", fabrics.FabricAdd.as_view(), name="fabric_add"),
     path("fabrics/<int:pk>/settings/", fabrics.FabricEdit.as_view(), name="fabric_edit"),
     path("fabrics/<int:pk>/delete/", fabrics.FabricDelete.as_view(), name="fabric_delete"),

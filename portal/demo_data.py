@@ -8,9 +8,8 @@ from typing import Any
 
 import click
 from django import db
-from knox.models import AuthToken
 
-from core import accounts, jobs
+from core import accounts, jobs, tokens
 from core.access import PORTAL, Actor
 from core.models import Job, Role, User
 from drivers.errors import IdentityError
@@ -35,7 +34,7 @@ def load(described: list[dict[str, Any]], data_dir: Path) -> dict[str, dict[str,
         jobs.run(job.pk)
     return {
         "passwords": passwords,
-        "tokens": {role: accounts.create_token(people[role])[1] for role in people},
+        "tokens": {role: tokens.create(people[role])[1] for role in people},
     }
 
 
@@ -43,7 +42,7 @@ def _person(role: str, password: str) -> Actor:
     user = User.objects.filter(username=role).first() or User()
     accounts.save_user(PORTAL, user, {"username": role, "password": password, "is_active": True})
     accounts.grant(PORTAL, user, role, None)
-    AuthToken.objects.filter(user=user).delete()
+    user.tokens.all().delete()
     return Actor(user)
 
 

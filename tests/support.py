@@ -4,7 +4,7 @@ from django.test import Client
 from django.utils import timezone
 from rest_framework.test import APIClient
 
-from core import accounts, jobs
+from core import jobs, tokens
 from core.access import PORTAL, Actor
 from core.models import Grant, Job, User
 from inventory import cabling, credentials, devices
@@ -22,9 +22,9 @@ def person(name, role=None, fabric=None):
     return Actor(user)
 
 
-def api_for(actor):
+def api_for(actor, **limits):
     client = APIClient()
-    client.credentials(HTTP_AUTHORIZATION=f"Token {accounts.create_token(actor)[1]}")
+    client.credentials(HTTP_AUTHORIZATION=f"Token {tokens.create(actor, **limits)[1]}")
     return client
 
 

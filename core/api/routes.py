@@ -1,9 +1,9 @@
 from rest_framework.routers import SimpleRouter
 
-from core.api import views
+from core.api import accounts, views
 
 router = SimpleRouter()
 router.register("jobs", views.JobViewSet)
 router.register("audit", views.AuditViewSet, basename="audit")
-router.register("users", views.UserViewSet)
-router.register("tokens", views.TokenViewSet, basename="token")
+router.register("users", accounts.UserViewSet)
+router.register("tokens", accounts.TokenViewSet, basename="token")

@@ -1,29 +1,8 @@
 from typing import Any
 
-from knox.models import AuthToken
 from rest_framework import serializers
 
-from core.models import AuditRecord, Job, User
-
-
-class UserSerializer(serializers.ModelSerializer[User]):
-    password = serializers.CharField(write_only=True, required=False, trim_whitespace=False, max_length=500)
-
-    class Meta:
-        model = User
-        fields = ["id", "username", "email", "is_active", "password"]
-        extra_kwargs: dict[str, Any] = {"username": {"validators": []}}
-
-
-class TokenSerializer(serializers.ModelSerializer[AuthToken]):
-    id = serializers.CharField(source="digest", read_only=True)
-    days = serializers.IntegerField(write_only=True, required=False, min_value=1, max_value=3650)
-    token = serializers.CharField(read_only=True, required=False, help_text="Shown once, on creation.")
-
-    class Meta:
-        model = AuthToken
-        fields = ["id", "created", "expiry", "days", "token"]
-        read_only_fields = ["expiry"]
+from core.models import AuditRecord, Job
 
 
 class JobSerializer(serializers.ModelSerializer[Job]):

@@ -1,57 +1,21 @@
-from typing import Any
-
-from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
-from knox.models import AuthToken
-from rest_framework import mixins, serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from core import accounts, audit_export, audit_verify
+from core import audit_export, audit_verify
 from core.access import Right
-from core.api.base import ReadViewSet, WriteViewSet
+from core.api.base import ReadViewSet
 from core.api.serializers import (
     AuditRecordSerializer,
     ExportSerializer,
     JobSerializer,
-    TokenSerializer,
-    UserSerializer,
     VerdictSerializer,
 )
 from core.filters import AuditFilter, JobFilter
-from core.models import AuditRecord, Job, User
-
-
-class UserViewSet(WriteViewSet):
-    queryset = User.objects.all()
-    serializer_class = UserSerializer
-    save_action = accounts.save_user
-    delete_action = accounts.delete_user
-
-    def restrict(self, rows: QuerySet[Any]) -> QuerySet[Any]:
-        return accounts.visible_users(self.actor)
-
-
-class TokenViewSet(mixins.CreateModelMixin, mixins.DestroyModelMixin, ReadViewSet):
-    """The caller's own API tokens."""
-
-    queryset = AuthToken.objects.order_by("-created")
-    serializer_class = TokenSerializer
-    lookup_value_regex = "[0-9a-f]+"
-
-    def restrict(self, rows: QuerySet[Any]) -> QuerySet[Any]:
-        return rows.filter(user=self.actor.user)
-
-    def perform_create(self, serializer: serializers.BaseSerializer[Any]) -> None:
-        token, token_text = accounts.create_token(self.actor, **serializer.validated_data)
-        token.token = token_text
-        serializer.instance = token
-
-    def perform_destroy(self, instance: AuthToken) -> None:
-        accounts.revoke_token(self.actor, instance)
+from core.models import AuditRecord, Job
 
 
 class JobViewSet(ReadViewSet):

@@ -41,14 +41,3 @@ class PasswordForm(forms.Form):
     def clean_again(self) -> None:
         if self.cleaned_data["again"] != self.cleaned_data.get("password"):
             raise forms.ValidationError("The two new passwords differ.")
-
-
-class TokenForm(forms.Form):
-    days = forms.IntegerField(
-        label="Days until it expires",
-        required=False,
-        initial=90,
-        min_value=1,
-        max_value=3650,
-        help_text="Leave empty for a token that never expires.",
-    )

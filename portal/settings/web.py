@@ -28,7 +28,6 @@ INSTALLED_APPS = [
     "drf_spectacular",
     "drf_spectacular_sidecar",
     "formtools",
-    "knox",
     "lucide",
     "rest_framework",
     "core",

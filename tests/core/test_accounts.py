@@ -1,10 +1,5 @@
-import re
-from datetime import timedelta
-
 import pytest
 from django.urls import reverse
-from django.utils import timezone
-from knox.models import AuthToken
 
 from core.models import AuditRecord, Grant, User
 from tests.support import PASSWORD, api_for, browser_for, person
@@ -43,30 +38,6 @@ def test_changing_a_password_needs_the_old_one_and_ends_other_sessions():
     assert change(PASSWORD, "staple-battery-4", "other") == ["again"]
     assert change(PASSWORD, "staple-battery-4") == []
     assert (here.get("/").status_code, elsewhere.get("/").status_code) == (200, 302)
-
-
-def test_a_token_is_shown_once_and_works_until_its_owner_revokes_it(client):
-    browser = browser_for(person("ann", "viewer"))
-    page = browser.post(reverse("token_add"), {"days": 1})
-    [token] = set(re.findall(r"\b[0-9a-f]{64}\b", page.text))
-    assert "no-store" in page["Cache-Control"]
-    assert token not in f"{browser.get(reverse('account')).text}{list(AuditRecord.objects.values())}"
-
-    def status():
-        return client.get("/api/v1/fabrics/", headers={"Authorization": f"Token {token}"}).status_code
-
-    revoke = reverse("token_revoke", args=[AuthToken.objects.get().pk])
-    assert (browser_for(person("root", "admin")).post(revoke).status_code, status()) == (404, 200)
-    browser.post(revoke)
-    assert status() == 401
-
-
-def test_a_token_stops_working_when_it_expires_or_its_user_is_deactivated():
-    ann, ben = person("ann", "viewer"), person("ben", "viewer")
-    clients = [api_for(ann), api_for(ben)]
-    AuthToken.objects.filter(user=ann.user).update(expiry=timezone.now() - timedelta(seconds=1))
-    User.objects.filter(username="ben").update(is_active=False)
-    assert [api.get("/api/v1/fabrics/").status_code for api in clients] == [401, 401]
 
 
 def test_the_last_admin_cannot_be_deleted_deactivated_or_demoted():

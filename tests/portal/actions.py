@@ -7,7 +7,7 @@ from django.urls import reverse
 from core.access import PORTAL
 from inventory import cabling, credentials, designs, devices
 from inventory.models import Credential, Device, Profile
-from portal.urls import api as router
+from portal.api.urls import api as router
 from tests.estate import port_of
 from tests.support import PASSWORD, person
 

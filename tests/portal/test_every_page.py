@@ -13,7 +13,7 @@ from django.utils import timezone
 from core.models import AuditRecord
 from inventory import discovery
 from inventory.models import Adapter, Device, Port
-from portal.urls import api as router
+from portal.api.urls import api as router
 from tests import estate as estates
 from tests.portal.actions import API_LISTS
 from tests.support import PASSWORD, api_for, browser_for, person, run_jobs
