@@ -1,0 +1,1 @@
+"""Infers, from what was read, the intent that a running fabric follows."""
