@@ -1,12 +1,12 @@
 """Actions on a fabric's cable plan. A port has at most one planned cable."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 from django.core.exceptions import ValidationError
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from core import audit
+from core import audit, edits
 from core.access import Actor, Right
 from inventory import fabrics
 from inventory.models import Fabric, Link, PlannedCable, Port
@@ -95,17 +95,29 @@ def plan(actor: Actor, fabric: Fabric, cables: Sequence[Cable], *, exclusive: bo
         if displaced or new or relabelled:
             fabrics.require_idle(fabric.pk)
             _remove(actor, displaced)
-            for row in PlannedCable.objects.bulk_create(new):
-                audit.record(actor, "plannedcable.created", row, after=_shown(row))
-            for row, label in relabelled:
-                audit.record(
-                    actor, "plannedcable.updated", row, before={"label": row.label}, after={"label": label}
-                )
-                row.label = label or ""
-            PlannedCable.objects.bulk_update([row for row, _ in relabelled], ["label"], batch_size=500)
+            _add_and_relabel(actor, new, relabelled)
             assume_unseen(fabric)
             fabrics.reevaluate(fabric.pk)
     return Tally(len(new), len(relabelled), len(wanted) - len(new) - len(relabelled), len(displaced))
+
+
+def plan_one(actor: Actor, cable: Cable) -> PlannedCable:
+    """Errors are keyed by field alone."""
+    fabric = cable.a.device.fabric
+    actor.require(Right.OPERATE, fabric.pk)
+    if found := problems(fabric.pk, [cable]):
+        raise ValidationError({each.field: each.message for each in found})
+    with audit.action():
+        plan(actor, fabric, [cable])
+        return PlannedCable.objects.get(at_ports([cable.a.pk]))
+
+
+def _add_and_relabel(
+    actor: Actor, new: list[PlannedCable], relabelled: Sequence[tuple[PlannedCable, str | None]]
+) -> None:
+    created = PlannedCable.objects.bulk_create(new)
+    audit.record_many(actor, (audit.Event("plannedcable.created", row, after=_shown(row)) for row in created))
+    edits.save_many(actor, (edits.stage(row, {"label": label}) for row, label in relabelled))
 
 
 def unplan(actor: Actor, cable: PlannedCable) -> None:
@@ -116,11 +128,25 @@ def unplan(actor: Actor, cable: PlannedCable) -> None:
         fabrics.reevaluate(cable.fabric_id)
 
 
-def accept_observed(actor: Actor, fabric: Fabric, links: QuerySet[Link] | None = None) -> Tally:
-    """Make the cables that are there, or some of them, the plan for their ports."""
+def unplanned(links: QuerySet[Link]) -> QuerySet[Link]:
+    """The cables that have no plan on either port."""
+    return links.filter(a__plan_as_a=None, a__plan_as_b=None, b__plan_as_a=None, b__plan_as_b=None)
+
+
+def accept(actor: Actor, fabric: Fabric, links: QuerySet[Link]) -> Tally:
+    """Make some cables that are there the plan for their ports."""
     with audit.action():
-        rows = with_ends(fabric.links.all() if links is None else links)
-        return plan(actor, fabric, [Cable(link.a, link.b) for link in rows])
+        return plan(actor, fabric, [Cable(link.a, link.b) for link in with_ends(links)])
+
+
+def accept_instead(actor: Actor, cable: PlannedCable) -> Tally:
+    """Replace a planned cable with whatever is on its ports."""
+    return accept(actor, cable.fabric, Link.objects.filter(at_ports([cable.a_id, cable.b_id])))
+
+
+def at_ports(port_ids: Iterable[int]) -> Q:
+    ids = list(port_ids)
+    return Q(a__in=ids) | Q(b__in=ids)
 
 
 def assume_unseen(fabric: Fabric) -> None:
@@ -135,8 +161,7 @@ def with_ends(cables: QuerySet[Row]) -> QuerySet[Row]:
 
 
 def _remove(actor: Actor, rows: Sequence[PlannedCable]) -> None:
-    for row in rows:
-        audit.record(actor, "plannedcable.deleted", row, before=_shown(row))
+    audit.record_many(actor, (audit.Event("plannedcable.deleted", row, _shown(row)) for row in rows))
     # In slices, since a query can hold only so many values.
     for start in range(0, len(rows), 10_000):
         doomed = PlannedCable.objects.filter(pk__in=[row.pk for row in rows[start : start + 10_000]])

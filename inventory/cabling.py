@@ -38,13 +38,17 @@ def refresh(fabric: Fabric) -> None:
 
 
 def _on_ports(port_ids: Iterable[int]) -> list[Link]:
-    return list(Link.objects.filter(Q(a__in=port_ids) | Q(b__in=port_ids)))
+    return list(Link.objects.filter(cable_plan.at_ports(port_ids)))
 
 
 def far_ends(links: QuerySet[Link]) -> dict[int, Port]:
     """By port id, the port at the other end of its cable."""
     cables = cable_plan.with_ends(links)
     return {near.pk: far for link in cables for near, far in ((link.a, link.b), (link.b, link.a))}
+
+
+def far_ends_of(ports: Iterable[Port]) -> dict[int, Port]:
+    return far_ends(Link.objects.filter(cable_plan.at_ports(port.pk for port in ports)))
 
 
 def create(actor: Actor, a: Port, b: Port) -> Link:

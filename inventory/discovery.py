@@ -22,8 +22,8 @@ from drivers.errors import (
     UnknownPlatform,
     UnreadableOutput,
 )
-from inventory import cabling, connections, fabrics
-from inventory.models import Adapter, CurrentState, Device, Fabric, Port, StateRecord
+from inventory import cabling, connections, fabrics, parts
+from inventory.models import CurrentState, Device, Fabric, StateRecord
 from lossless.history import alterations
 from lossless.state import State
 
@@ -157,7 +157,7 @@ def store(
             CurrentState.objects.update_or_create(device=stored, defaults={"text": state.model_dump_json()})
         changed = old is None or state.replace(storage_health=None) != old.replace(storage_health=None)
         if changed:
-            _store_parts(stored, state)
+            parts.store(stored, state)
             _record_history(stored, old, state, read_at, change_id)
             if old is None or cabling.evidence(old) != cabling.evidence(state):
                 find_cables(stored.fabric)
@@ -167,41 +167,6 @@ def store(
 
 
 _IDENTITY = ("hostname", "model", "version", "serial")
-
-
-def _store_parts(device: Device, state: State) -> None:
-    Adapter.objects.bulk_create(
-        [
-            Adapter(device=device, name=name, document=adapter.model_dump(mode="json"))
-            for name, adapter in {adapter.name: adapter for adapter in state.adapters}.items()
-        ],
-        update_conflicts=True,
-        unique_fields=["device", "name"],
-        update_fields=["document"],
-    )
-    ports = state.port_by_name
-    Port.objects.bulk_create(
-        [
-            Port(
-                device=device,
-                name=port.name,
-                position=position,
-                kind=port.kind,
-                mac=port.mac or "",
-                document=port.model_dump(mode="json"),
-            )
-            for position, port in enumerate(ports.values())
-        ],
-        update_conflicts=True,
-        unique_fields=["device", "name"],
-        update_fields=["position", "kind", "mac", "present", "document"],
-    )
-    missing = device.ports.exclude(name__in=ports)
-    missing.update(present=False)
-    # After a partial read, absence proves nothing.
-    if not state.problems:
-        missing.filter(networks=None).delete()
-        device.adapters.exclude(name__in=[adapter.name for adapter in state.adapters]).delete()
 
 
 def _record_history(

@@ -1,7 +1,9 @@
 """Gathers what is stored about a fabric into the domain's snapshot."""
 
 from datetime import timedelta
+from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from drivers.registry import DRIVERS
@@ -17,12 +19,18 @@ STALE_AFTER_INTERVALS = 3
 
 
 def links_of(fabric: Fabric) -> tuple[Link, ...]:
-    rows = fabric.links.values_list("a__device__name", "a__name", "b__device__name", "b__name")
+    return _cables(fabric.links.all())
+
+
+def _cables(cables: QuerySet[Any]) -> tuple[Link, ...]:
+    rows = cables.values_list("a__device__name", "a__name", "b__device__name", "b__name")
     return tuple(Link(a=PortRef(*row[:2]), b=PortRef(*row[2:])) for row in rows)
 
 
 def distrust(device: Device) -> str:
     """Why its stored state cannot be relied on, if so."""
+    if not device.managed:
+        return "It is unmanaged, so nothing is read from it."
     if device.error or not device.read_at:
         return device.error or "It has not been read yet."
     trusted_for = timedelta(seconds=device.fabric.read_interval_seconds * STALE_AFTER_INTERVALS)
@@ -40,6 +48,7 @@ def snapshot_of(fabric: Fabric) -> Snapshot:
         intent=intents.current(fabric),
         states=states_of(fabric),
         links=links_of(fabric),
+        planned=_cables(fabric.planned_cables.all()),
         read_at={device.name: device.read_at for device in devices if device.read_at},
         unreadable={device.name: why for device in devices if (why := distrust(device))},
         read_only=tuple(fabric.devices.filter(platform__in=read_only).values_list("name", flat=True)),

@@ -1,23 +1,48 @@
-from itertools import groupby
 from typing import Any
 
 from django import forms
+from django.db.models import QuerySet
 
-from inventory.models import Fabric, Link, Port
+from core.text import storable
+from inventory.models import Fabric, PlannedCable, Port
+
+MOST_CHOICES = 300
 
 
 class LinkForm(forms.Form):
-    def __init__(self, *args: Any, fabric: Fabric, row: Link, **options: Any) -> None:
+    """Each end's menu holds the first few hundred ports, and a search box narrows it."""
+
+    template_name = "inventory/cable_fields.html"
+
+    def __init__(self, *args: Any, fabric: Fabric, row: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        free = Port.objects.filter(device__fabric=fabric, kind="physical", link_as_a=None, link_as_b=None)
-        rows = free.order_by("device__name", "position").values_list("device__name", "name", "pk")
-        by_device = [
-            (device, [(pk, f"{device} {name}") for _, name, pk in ports])
-            for device, ports in groupby(rows, lambda port: port[0])
-        ]
+        ports = self.choosable(Port.objects.filter(device__fabric=fabric, kind="physical"))
+        self.ends = []
         for name, label in (("a", "One end"), ("b", "Other end")):
-            self.fields[name] = forms.TypedChoiceField(
-                label=label,
-                choices=[("", "Choose a free port"), *by_device],
-                coerce=lambda pk: free.get(pk=pk),
-            )
+            self.fields[name] = field = forms.ModelChoiceField(ports.select_related("device"), label=label)
+            text = storable((self.data or self.initial).get(f"find_{name}") or "").strip()
+            matching = ports.filter(device__name__icontains=text).order_by("device__name", "position")
+            rows = list(matching.values_list("pk", "device__name", "name")[: MOST_CHOICES + 1])
+            more = len(rows) > MOST_CHOICES
+            if chosen := self._chosen(field, name):
+                rows = [(chosen.pk, chosen.device.name, chosen.name), *(r for r in rows if r[0] != chosen.pk)]
+            choices = [(pk, f"{device} {port}") for pk, device, port in rows[:MOST_CHOICES]]
+            field.widget.choices = [("", "Choose a free port"), *choices]
+            field.help_text = "There are more. Search for the device to see its ports." if more else ""
+            self.ends.append((self[name], text))
+
+    def choosable(self, ports: QuerySet[Port]) -> QuerySet[Port]:
+        return ports.filter(link_as_a=None, link_as_b=None)
+
+    def _chosen(self, field: "forms.ModelChoiceField[Port]", name: str) -> Port | None:
+        try:
+            return field.to_python(self[name].value())
+        except forms.ValidationError:
+            return None
+
+
+class PlannedCableForm(LinkForm):
+    label = PlannedCable._meta.get_field("label").formfield()
+
+    def choosable(self, ports: QuerySet[Port]) -> QuerySet[Port]:
+        return ports.filter(plan_as_a=None, plan_as_b=None)

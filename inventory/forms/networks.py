@@ -1,8 +1,15 @@
-from itertools import groupby
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 from django import forms
+from django.core.paginator import Paginator
+from django.db.models import Case, Exists, OuterRef, QuerySet, When
 
+from core.text import storable
+from drivers.registry import DRIVERS
 from inventory import cabling
 from inventory.forms.rows import RowsForm
 from inventory.intents import UNMANAGED_KINDS
@@ -19,20 +26,32 @@ def _subnet_fields() -> dict[str, forms.Field]:
     }
 
 
-class PortsField(forms.MultipleChoiceField):
-    """Looks each id up in a dict, since Django's own search of the choices is quadratic."""
+class PortsWidget(forms.SelectMultiple):
+    """The picker shows a few devices at a time. The ports chosen on the others travel in one hidden field."""
 
-    ports: dict[str, Port]
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> list[str]:
+        return [*super().value_from_datadict(data, files, name), *data.get(f"{name}_elsewhere", "").split()]
 
-    def valid_value(self, value: str) -> bool:
-        return value in self.ports
+
+class PortsField(forms.Field):
+    widget = PortsWidget
+    ports: QuerySet[Port]
 
     def clean(self, value: Any) -> list[Port]:
-        return [self.ports[pk] for pk in super().clean(value)]
+        wanted = _ids(value)
+        found = self.ports.select_related("device").in_bulk(wanted)
+        if len(found) < len(set(value)):
+            raise forms.ValidationError("Choose among this fabric's ports.")
+        return list(found.values())
+
+
+def _ids(values: Iterable[object]) -> set[int]:
+    return {int(text) for text in map(str, values) if re.fullmatch(r"[0-9]{1,18}", text)}
 
 
 class NetworkForm(RowsForm):
     template_name = "inventory/network_fields.html"
+    DEVICES_A_PAGE = 12
 
     name = forms.CharField(max_length=100)
     profile = forms.ModelChoiceField(
@@ -55,8 +74,7 @@ class NetworkForm(RowsForm):
         super().__init__(*args, **options)
         self.fabric = fabric
         self.fields["profile"].queryset = fabric.profiles.all()  # type: ignore[attr-defined]
-        ports = Port.objects.filter(device__fabric=fabric).exclude(kind__in=UNMANAGED_KINDS)
-        self._ports = {str(port.pk): port for port in ports.select_related("device")}
+        self._ports = Port.objects.filter(device__fabric=fabric).exclude(kind__in=UNMANAGED_KINDS)
         self.fields["ports"].ports = self._ports  # type: ignore[attr-defined]
         self.initial = (
             forms.model_to_dict(row, ["name", "profile", "side", "purpose"])
@@ -68,16 +86,32 @@ class NetworkForm(RowsForm):
         )
         self.add_rows("subnets", len(row.subnets) + SPARE_SUBNETS, _subnet_fields)
 
-    @property
-    def devices(self) -> list[dict[str, Any]]:
-        """Hosts and targets first, since their switch ports follow from the cables."""
-        chosen = {str(pk) for pk in self["ports"].value() or ()}
-        far_ends = cabling.far_ends(self.fabric.links.all())
-        groups: list[dict[str, Any]] = []
-        for device, ports in groupby(self._ports.values(), lambda port: port.device):
-            rows = [(port, str(port.pk) in chosen, far_ends.get(port.pk)) for port in ports]
-            groups.append({"device": device, "ports": rows, "chosen": sum(row[1] for row in rows)})
-        return sorted(groups, key=lambda group: (group["device"].role == "switch", group["device"].name))
+    @cached_property
+    def device_count(self) -> int:
+        return self.fabric.devices.count()
+
+    @cached_property
+    def picker(self) -> dict[str, Any]:
+        """One page of devices: hosts and targets first, since their switch ports follow from the cables."""
+        chosen = _ids(self["ports"].value() or ())
+        switches = [platform for platform, driver in DRIVERS.items() if driver.role == "switch"]
+        devices = self.fabric.devices.filter(
+            Exists(Port.objects.filter(device=OuterRef("pk"))),
+            name__icontains=storable(self.data.get("find", "").strip()),
+        ).order_by(Case(When(platform__in=switches, then=1), default=0), "name")
+        page = Paginator(devices, self.DEVICES_A_PAGE).get_page(self.data.get("browse"))
+        ports = list(self._ports.filter(device__in=list(page)))
+        far_ends, rows = cabling.far_ends_of(ports), defaultdict(list)
+        for port in ports:
+            rows[port.device_id].append((port, port.pk in chosen, far_ends.get(port.pk)))
+        return {
+            "page": page,
+            "devices": [
+                {"device": each, "ports": rows[each.pk], "chosen": sum(row[1] for row in rows[each.pk])}
+                for each in page
+            ],
+            "elsewhere": [str(pk) for pk in sorted(chosen - {port.pk for port in ports})],
+        }
 
     @property
     def values(self) -> dict[str, Any]:

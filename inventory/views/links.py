@@ -3,6 +3,7 @@ from typing import Any
 from django.contrib import messages
 from django.urls import reverse
 
+from core.text import storable
 from core.views.base import ActionPage
 from inventory import cabling
 from inventory.filters import LinkFilter
@@ -23,17 +24,19 @@ class LinkList(FabricTablePage):
 
 
 class LinkAdd(FabricFormPage):
-    intro = "For a cable that LLDP does not show. If LLDP later shows another on either port, that one wins."
+    intro = "For a cable that LLDP does not show. It joins the plan, and counts until LLDP shows another."
     queryset = Link.objects.all()
     form_class = LinkForm
     noun = "cable"
     listed_in = ("Cables", "links")
 
     def get_initial(self) -> dict[str, Any]:
-        return {"a": id_in_query(self.request, "a")}
+        found = {f"find_{end}": storable(self.request.GET.get(f"find_{end}", "")) for end in "ab"}
+        return found | {"a": id_in_query(self.request, "a")}
 
     def perform(self, form: LinkForm) -> str:
-        messages.success(self.request, f"Added {cabling.create(self.actor, **form.cleaned_data)}.")
+        link = cabling.create(self.actor, form.cleaned_data["a"], form.cleaned_data["b"])
+        messages.success(self.request, f"Added {link}.")
         return reverse("links", query={"fabric": self.fabric.pk})
 
 

@@ -1,11 +1,13 @@
 from typing import Any
 
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import redirect, render
 from django.urls import reverse
 
+from core.text import storable
 from core.views.base import Crumbs, DeletePage, DetailPage
 from inventory import cabling, designs
 from inventory.filters import NamedFilter
@@ -38,10 +40,14 @@ class NetworkDetail(DetailPage):
         return fabric_crumbs(self.object.fabric, "Networks", "networks")
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
-        far_ends = cabling.far_ends(self.object.fabric.links.all())
         ports = self.object.ports.select_related("device").order_by("device__name", "position")
+        if text := storable(self.request.GET.get("q", "").strip()):
+            ports = ports.filter(device__name__icontains=text)
+        page = Paginator(ports, 50).get_page(self.request.GET.get("page"))
+        far_ends = cabling.far_ends_of(page)
         return super().get_context_data(
-            members=[(port, far_ends.get(port.pk)) for port in ports],
+            page=page,
+            members=[(port, far_ends.get(port.pk)) for port in page],
             subnets=[describe_subnet(subnet) for subnet in self.object.subnet_designs],
             **context,
         )
@@ -60,6 +66,11 @@ class NetworkEdit(FabricFormPage):
             return super().get(request, *args, **kwargs)
         messages.info(request, "A network follows a profile, so add one first.")
         return redirect(reverse("profile_add", query={"fabric": self.fabric.pk}))
+
+    def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if "browse" in request.POST:
+            return render(request, "inventory/port_picker.html", {"form": self.get_form()})
+        return super().post(request, *args, **kwargs)
 
     def get_initial(self) -> dict[str, Any]:
         return {} if self.kwargs else {"profile": id_in_query(self.request, "profile")}

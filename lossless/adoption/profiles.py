@@ -85,7 +85,7 @@ class _Reader:
         sent = Vote.of((known(each.rdma_priority) or None for each in self.ends), 0, int).winner
 
         def ballot(port: Settings) -> int | None:
-            listed = known(port.pfc_priorities)
+            listed = port.pfc_priorities if isinstance(port.pfc_priorities, tuple) else None
             if own := known(port.rdma_priority):
                 return own
             if paused := [each for each in listed or () if each]:
@@ -101,7 +101,7 @@ class _Reader:
 
     def _flow_control(self, priority: int) -> FlowControl:
         def ballot(port: Settings) -> FlowControl | None:
-            if priority and known(port.pfc_priorities):
+            if known(port.pfc_priorities) and priority:
                 return "pfc"
             if port.pause == "both":
                 return "global_pause"
