@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from portal.status import api, views
+
+urlpatterns = [
+    path("portal-health/", views.PortalHealth.as_view(), name="portal_health"),
+    path("metrics", api.MetricsView.as_view({"get": "scrape"}), name="metrics"),
+]

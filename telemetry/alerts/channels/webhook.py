@@ -30,6 +30,11 @@ def _check(_: Destination, secrets: Secrets) -> None:
         raise ValidationError({"secret": f"Use a key of at least {SHORTEST_KEY_BYTES} bytes."})
 
 
+def sign(secret: str, message_id: str, timestamp: str, body: bytes) -> str:
+    mac = hmac.digest(_key(secret), f"{message_id}.{timestamp}.".encode() + body, "sha256")
+    return f"v1,{base64.b64encode(mac).decode()}"
+
+
 def _send(_: Destination, secrets: Secrets, delivery: Delivery) -> None:
     body = as_json(
         {
@@ -40,8 +45,7 @@ def _send(_: Destination, secrets: Secrets, delivery: Delivery) -> None:
         }
     )
     message_id, now = str(delivery.message_id), str(int(time.time()))
-    mac = hmac.digest(_key(secrets["secret"]), f"{message_id}.{now}.".encode() + body, "sha256")
-    signature = f"v1,{base64.b64encode(mac).decode()}"
+    signature = sign(secrets["secret"], message_id, now, body)
     post(
         secrets["url"],
         body,
