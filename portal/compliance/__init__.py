@@ -1,0 +1,1 @@
+"""The dated report that an auditor takes away."""
