@@ -27,7 +27,7 @@ WHOLE = (Counter.ECN_MARKS, Counter.RX_DROPS, Counter.CRC_ERRORS, Counter.LINK_F
 
 def fill_retention(device: Device, now: datetime) -> None:
     """Thirteen hours of polls are rolled up as usual, and those rows repeated back to each period's limit."""
-    chance = random.Random(1)
+    chance, interval = random.Random(1), device.fabric.poll_interval_seconds
     names = [*(counter.on(priority) for counter in BY_PRIORITY for priority in range(8)), *WHOLE]
     columns = packing.Columns((port, names) for port in device.ports.values_list("name", flat=True))
     packing.store_layouts([columns])
@@ -36,8 +36,8 @@ def fill_retention(device: Device, now: datetime) -> None:
         for _ in range(23)
     )
     Sample.objects.filter(device=device).delete()
-    step = timedelta(seconds=estate.INTERVAL)
-    same = {"device": device, "period": 0, "seconds": estate.INTERVAL, "layout": columns.digest}
+    step = timedelta(seconds=interval)
+    same = {"device": device, "period": 0, "seconds": interval, "layout": columns.digest}
     count = timedelta(hours=13) // step
     Sample.objects.bulk_create(
         Sample(at=now - back * step, data=next(polls), **same) for back in range(count)
@@ -45,16 +45,20 @@ def fill_retention(device: Device, now: datetime) -> None:
     rollups.maintain()
     for period in rollups.PERIODS:
         rows = Sample.objects.filter(device=device, period=period).order_by("at")
-        first, last, step = rows.first(), rows.last(), timedelta(seconds=period or estate.INTERVAL)
+        first, last, step = rows.first(), rows.last(), timedelta(seconds=period or interval)
         like = same | {"period": period, "seconds": last.seconds, "data": last.data}
         count = (first.at - rollups.kept_since(period)) // step
         older = (Sample(at=first.at - back * step, **like) for back in range(1, count))
         Sample.objects.bulk_create(older, batch_size=200)
 
 
-def main() -> None:
+def measure(interval: int) -> None:
+    print(f"Polled every {interval} s")
     with transaction.atomic():
-        switch, now = estate.build(10).devices.get(name="leaf-a01"), timezone.now()
+        fabric = estate.build(10)
+        fabric.poll_interval_seconds = interval
+        fabric.save()
+        switch, now = fabric.devices.get(name="leaf-a01"), timezone.now()
         fill_retention(switch, now)
         client, costs = pages.signed_in(), {}
         # What the page asks for: each counter of the whole port.
@@ -67,3 +71,8 @@ def main() -> None:
         transaction.set_rollback(True)
     ratio = costs["30 days"].milliseconds / costs["1 hour"].milliseconds
     print(f"30 days cost {ratio:.2f} times 1 hour. Target: {MOST_RATIO}.")
+
+
+def main() -> None:
+    for interval in (15, 30):
+        measure(interval)

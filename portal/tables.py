@@ -1,6 +1,8 @@
 from itertools import islice
+from typing import Any
 
 import django_tables2 as tables
+from django.db.models import Exists, OuterRef, QuerySet
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 from django.utils.text import Truncator
@@ -11,6 +13,7 @@ from core.templatetags.pages import age, badge, shown, words
 from inventory.models import Device
 from inventory.views.access import FAILURES
 from telemetry.health import Health
+from telemetry.models import Finding
 from telemetry.templatetags.telemetry import health_badge
 
 FACTS_IN_A_ROW = 2
@@ -19,8 +22,15 @@ FACTS_IN_A_ROW = 2
 class HealthColumn(tables.Column):
     """The view puts `health` on the page's rows."""
 
-    def __init__(self) -> None:
-        super().__init__("Health", orderable=False)
+    def __init__(self, of_finding: str) -> None:
+        super().__init__("Health", initial_sort_descending=True)
+        self.of_finding = of_finding
+
+    def order(self, rows: QuerySet[Any], descending: bool) -> tuple[QuerySet[Any], bool]:
+        """By open findings. Descending puts the worst first."""
+        own = Finding.objects.open().filter(**{self.of_finding: OuterRef("pk")})
+        has = (Exists(own.filter(severity=severity)) for severity in ("critical", "warning"))
+        return rows.order_by(*(each.desc() if descending else each.asc() for each in has), "name", "pk"), True
 
     def render(self, value: Health, record: object) -> str:
         return health_badge(value) if getattr(record, "managed", True) else badge("neutral", "Unmanaged")
@@ -28,7 +38,7 @@ class HealthColumn(tables.Column):
 
 class FabricTable(tables.Table):
     name = tables.Column(linkify=True)
-    health = HealthColumn()
+    health = HealthColumn("fabric")
     device_count = tables.Column("Devices")
     changes_enabled = tables.Column("Changes")
     description = tables.Column(orderable=False)
@@ -42,7 +52,7 @@ class FabricTable(tables.Table):
 
 class DeviceTable(tables.Table):
     name = tables.Column(linkify=True, attrs={"td": {"class": "nowrap"}})
-    health = HealthColumn()
+    health = HealthColumn("device")
     fabric = FabricColumn(order_by="fabric__name")
     platform = tables.Column(empty_values=())
     model = tables.Column()

@@ -65,7 +65,16 @@ def words(name: str) -> str:
     return str(name).replace("_", " ").capitalize()
 
 
+@register.filter
+def abridged(name: str, letters: int) -> str:
+    """Without its middle, since the names of a row of devices differ at their ends."""
+    start = letters // 3
+    return name if len(name) <= letters else f"{name[:start]}…{name[start + 1 - letters :]}"
+
+
 @register.simple_tag
+# Typed, so that text is never given the badge of equal HTML that was marked safe.
+@lru_cache(maxsize=512, typed=True)
 def badge(status: str, label: str = "") -> SafeString:
     """`status` is one in TONES, or a tone itself."""
     return format_html(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from django.db.models import Max, Min, Q, QuerySet
+from django.db.models import Max, Min, QuerySet
 from django.urls import reverse
 
 from inventory.models import Device, Fabric, Link
@@ -74,8 +74,9 @@ class Graph:
         centre = {device.pk}
         if device.role != "switch":
             centre |= _cabled_to(centre)
-        devices = device.fabric.devices.filter(pk__in=centre | _cabled_to(centre))
-        return cls(device.fabric, devices, Link.objects.filter(pk__in=_links_of(centre)))
+        near = centre | _cabled_to(centre)
+        links = Link.objects.filter(a__device__in=near, b__device__in=near)
+        return cls(device.fabric, device.fabric.devices.filter(pk__in=near), links)
 
     @cached_property
     def oldest_reading(self) -> datetime | None:
@@ -108,14 +109,8 @@ class Graph:
         return reverse("devices", query={"fabric": self.fabric.pk} | near)
 
 
-def _links_of(device_ids: set[int]) -> QuerySet[Link]:
-    # Two queries in one, since either end's index alone serves no OR.
-    ends = (
-        Link.objects.filter(Q((f"{end}__device__in", device_ids))).order_by().values("pk") for end in "ab"
-    )
-    return next(ends).union(*ends)  # type: ignore[return-value]
-
-
 def _cabled_to(device_ids: set[int]) -> set[int]:
-    links = Link.objects.filter(pk__in=_links_of(device_ids))
-    return {pk for ends in links.values_list("a__device", "b__device") for pk in ends}
+    return {
+        *Link.objects.filter(a__device__in=device_ids).values_list("b__device", flat=True),
+        *Link.objects.filter(b__device__in=device_ids).values_list("a__device", flat=True),
+    }

@@ -22,8 +22,6 @@ def tile(graph: Graph) -> Tiles:
     groups = [_group(graph, leaves, ends) for leaves, ends in ends_on.items()]
     groups += (graph.node(pk) for pk in graph.leaves if not graph.cabled[pk])
     spines = [graph.node(pk) for pk in graph.spines]
-    for node, pk in zip(spines, graph.spines, strict=True):
-        node.detail = f"to {len(graph.cabled[pk])} switch{pluralize(graph.cabled[pk], 'es')}"
     return Tiles(
         *(sorted(each, key=lambda node: WORST_FIRST.index(node.status)) for each in (spines, groups))
     )

@@ -2,6 +2,7 @@ from typing import Any
 
 from django.db.models import OuterRef, Q, Subquery
 from django.http import Http404
+from django.template.loader import render_to_string
 from django.urls import reverse
 from django.views.generic import TemplateView
 
@@ -67,6 +68,14 @@ class _StatePage(Page):
             or rows.get(port.name) in far_ends
         ]
         shown = state.ports if self.request.GET.get("ports") == "all" or not in_use else in_use
+        settings = {
+            port.name: tuple(settings_of(port, state, wanted.get(port.name), MAIN_SETTINGS)) for port in shown
+        }
+        # Most of a switch's ports are set alike.
+        cells = {
+            each: render_to_string("portal/setting_cells.html", {"settings": each})
+            for each in set(settings.values())
+        }
         return {
             "state": state,
             "vlans": None if state.vlans is None else ranges(state.vlans).replace(",", ", "),
@@ -78,7 +87,8 @@ class _StatePage(Page):
                     "left_alone": port.kind in UNMANAGED_KINDS,
                     "pk": rows.get(port.name),
                     "far": far_ends.get(rows.get(port.name, 0)),
-                    "settings": settings_of(port, state, wanted.get(port.name), MAIN_SETTINGS),
+                    "settings": settings[port.name],
+                    "cells": cells[settings[port.name]],
                 }
                 for port in shown
             ],
@@ -173,6 +183,7 @@ class PortDetail(DetailPage):
         holders = [port.name for port in state.ports if read.name in port.members]
         return super().get_context_data(
             read=read,
+            health=health.of_devices([device])[device.pk],
             outdated=not self.object.present or snapshots.distrust(device),
             state=state,
             settings=[

@@ -44,6 +44,7 @@ class FabricDetail(DetailPage):
             ],
             step=next_step(self.object),
             graph=graph,
+            health=health.of_fabrics([self.object])[self.object.pk],
             activity=rates.activity_of(self.object),
             networks=COUNTED_NETWORKS.filter(fabric=self.object),
             **topology.picture(graph),

@@ -82,8 +82,8 @@ function traces(chart, ports, shift = 0) {
       x,
       y,
       name: plain(shift ? `${label}, yesterday` : label),
-      legendgroup: chart.along && label,
-      showlegend: !(shift && chart.along),
+      legendgroup: label,
+      showlegend: !shift,
       mode: "lines",
       opacity: shift ? 0.55 : 1,
       // Equal lines would hide each other, so the first is the widest.

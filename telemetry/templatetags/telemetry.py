@@ -43,27 +43,19 @@ def health_badge(of: Health) -> SafeString:
 
 
 @register.inclusion_tag("telemetry/fabric_health.html")
-def fabric_health(fabric: Fabric) -> dict[str, Any]:
-    return {"fabric": fabric, "health": health.of_fabrics([fabric])[fabric.pk]}
+def fabric_health(fabric: Fabric, of: Health) -> dict[str, Any]:
+    return {"fabric": fabric, "health": of}
 
 
 @register.inclusion_tag("telemetry/findings_table.html")
-def findings_table(
-    fabric: Fabric | None = None, device: Device | None = None, port: Port | None = None, limit: int = 10
-) -> dict[str, Any]:
-    device = port.device if port else device
-    if device:
-        place = {"port": port.pk} if port else {"device": device.pk}
-        doubt = health.of_devices([device])[device.pk].doubt
-    else:
-        assert fabric is not None
-        place, doubt = {"fabric": fabric.pk}, health.of_fabrics([fabric])[fabric.pk].doubt
+def findings_table(of: Health, limit: int = 10, **place: int) -> dict[str, Any]:
+    """`place` is the id of a `fabric`, `device` or `port`, and `of` its health or its device's."""
     rows = Finding.objects.unresolved().filter(**place).worst_first()
     findings = list(rows[:limit])
     return {
         "findings": findings,
         "more": rows.count() - limit if len(findings) == limit else 0,
-        "doubt": doubt,
+        "doubt": of.doubt,
         "all_url": reverse("findings", query=place),
     }
 
@@ -99,14 +91,14 @@ def top_ports(fabric: Fabric, activity: Activity) -> dict[str, Any]:
 
 
 @register.inclusion_tag("telemetry/device_checks.html", takes_context=True)
-def device_checks(context: Context, device: Device) -> dict[str, Any]:
-    row = DeviceResults.objects.filter(device=device).first()
+def device_checks(context: Context, device: Device, of: Health) -> dict[str, Any]:
+    row = DeviceResults.objects.filter(device=device).select_related("device__fabric__evaluation").first()
     results = health.results_of(row) if row else []
     return {
         "request": context["request"],
         "csrf_token": context.get("csrf_token"),
         "device": device,
-        "health": health.of_devices([device])[device.pk],
+        "health": of,
         "unchecked": health.unchecked(results),
         "outcomes": {
             outcome.value: [result.title for result in results if result.outcome == outcome]

@@ -120,6 +120,11 @@ def test_every_column_sorts_and_paging_keeps_the_filters(estate, browser):
     assert [row.record.name for row in table.paginated_rows] == ["n01", "n00"]
 
 
+def test_devices_sort_by_their_worst_finding(estate, browser):
+    table = browser.get(reverse("devices"), {"sort": "-health"}).context["table"]
+    assert table.paginated_rows[0].record.name == "sw-a"
+
+
 def test_error_pages_are_the_portals_own(browser):
     assert "There is nothing at this address." in browser.get("/nowhere/").text
     assert "needs the admin role" in browser_for(person("ann", "viewer")).get(reverse("user_add")).text

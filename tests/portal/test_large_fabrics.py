@@ -40,7 +40,7 @@ def test_a_large_fabric_becomes_tiles_that_lead_to_drawings():
     PortRates.objects.update(load=0.1)
     PortRates.objects.filter(port=finding.port).update(load=0.9)
     tiles = topology.picture(Graph.whole(fabric))["tiles"]
-    assert [node.detail for node in tiles.spines] == ["to 5 switches"] * 4
+    assert [node.label for node in tiles.spines] == ["spine-a1", "spine-a2", "spine-b1", "spine-b2"]
     worst, *others = tiles.groups
     assert (finding.device.name in worst.label, worst.status, worst.load) == (True, finding.severity, 0.9)
     assert [(node.status, node.load) for node in others] == [("healthy", 0.1)] * 4

@@ -1,7 +1,6 @@
 import re
 
 import pytest
-from django.template import RequestContext, Template
 from django.urls import reverse
 from django.utils.html import strip_tags
 
@@ -18,15 +17,6 @@ def browser(rig):
 
 def words(html):
     return " ".join(strip_tags(html).split())
-
-
-@pytest.fixture
-def part(rf, rig):
-    request = rf.get("/")
-    request.user = person("vic", "viewer").user
-    return lambda tag, **context: words(
-        Template(f"{{% load telemetry %}}{{% {tag} %}}").render(RequestContext(request, context))
-    )
 
 
 def test_the_list_shows_open_findings_unless_asked_for_others(browser, rig, finding):
@@ -117,13 +107,15 @@ def test_a_device_s_name_stays_text(browser, rig):
         assert ("&lt;b&gt;h1" in page, "<b>h1" in page) == (True, False)
 
 
-def test_parts_show_current_rates_and_never_old_ones(part, rig):
+def test_pages_show_current_rates_and_never_old_ones(browser, rig):
+    def pages():
+        return [words(browser.get(each.get_absolute_url()).text) for each in (rig.device("h1"), rig.fabric)]
+
     rig.poll(), rig.poll({"h1 p1": {"rx_bytes": 45 * 10**9}})
-    host = rig.device("h1")
-    assert "p1 not reported12 Gb/s0 b/snot reported" in part("device_rates device", device=host)
-    assert part("findings_table device=device", device=host) == "No findings."
-    assert "Healthy" in part("fabric_health fabric", fabric=rig.fabric)
+    host, fabric = pages()
+    assert "p1 not reported12 Gb/s0 b/snot reported" in host
+    assert ("No findings." in host, "Passed" in host, "Health Healthy" in fabric) == (True,) * 3
     rig.clock.advance(200)
-    assert "Gb/s" not in part("device_rates device", device=host)
-    assert "does not prove health" in part("findings_table device=device", device=host)
-    assert "Passed" not in part("device_checks device", device=host)
+    host, fabric = pages()
+    assert ("12 Gb/s" in host, "Passed" in host, "does not prove health" in host) == (False, False, True)
+    assert "No device has recent counters." in fabric
