@@ -63,7 +63,10 @@ class TopPorts(_RankingPage):
 
     def get_table_kwargs(self) -> dict[str, Any]:
         text = "No port with recent counters shows any, among those that report it and match the filters."
-        return super().get_table_kwargs() | {"empty_text": text}
+        return super().get_table_kwargs() | {
+            "empty_text": text,
+            "sequence": ("port", *self.measure.figures, "..."),
+        }
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         context = super().get_context_data(**context)

@@ -10,6 +10,7 @@ from django.core.exceptions import ValidationError
 
 from core.text import spreadsheet_cell
 from inventory.models import Port
+from inventory.parts import name_over_time
 from lossless.counters import is_gauge
 from telemetry import metrics, packing, rollups
 from telemetry.models import Note, Sample
@@ -55,27 +56,28 @@ def series_of(
             {"since": f"That is over {MOST_POINTS:,} points. Ask for less, or a longer period."}
         )
     samples = list(_samples(port.device_id, since, until, period))
-    layouts = {
-        sample.layout: packing.columns_of(sample.layout).names.get(port.name, ()) for sample in samples
-    }
-    wanted = counters or sorted({name for names in layouts.values() for name in names})
+    name_at = name_over_time(port)
+    # Each sample's layout, and what the port was called then.
+    keys = [(sample.layout, name_at(sample.at)) for sample in samples]
+    reported = {(layout, name): packing.columns_of(layout).names.get(name, ()) for layout, name in set(keys)}
+    wanted = counters or sorted({name for names in reported.values() for name in names})
     recipes = {
-        layout: {counter: places for counter in wanted if (places := metrics.places_of(counter, names))}
-        for layout, names in layouts.items()
+        key: {counter: places for counter in wanted if (places := metrics.places_of(counter, names))}
+        for key, names in reported.items()
     }
     lines = {counter: Line() for counter in wanted if any(counter in each for each in recipes.values())}
     series = Series(port, since, until, period, counters=lines)
     nothing = Summary((), (), ())
-    for sample in samples:
+    for sample, (layout, name) in zip(samples, keys, strict=True):
         began = sample.at - timedelta(seconds=sample.seconds)
         if series.times and (hole := (began - series.times[-1]).total_seconds()) > interval:
             _add_point(series, began, hole, Note.MISSED, nothing, {})
-        place = packing.columns_of(sample.layout).spans.get(port.name)
+        place = packing.columns_of(layout).spans.get(name)
         summary = rollups.summary_of(sample, place) if place else nothing
         # A row's note may be about another of the device's ports.
         whole = place and min(summary.covered, default=0) >= max(1, (sample.seconds - interval) * THOUSAND)
         note = sample.note if sample.note == Note.REBOOT or not whole else ""
-        _add_point(series, sample.at, sample.seconds, note, summary, recipes[sample.layout])
+        _add_point(series, sample.at, sample.seconds, note, summary, recipes[layout, name])
     return series
 
 

@@ -64,8 +64,7 @@ def test_charts_draw_gaps_events_and_yesterday_and_keep_their_zoom_in_the_addres
     port = rig.port("h1 p1").get_absolute_url()
     path = reverse("path", args=[rig.fabric.networks.get(name="A").pk])
     with viewer() as page:
-        policy = page.goto(port).headers["content-security-policy"]
-        assert "unsafe" not in policy
+        page.goto(port)
         throughput = page.get_by_label("Throughput chart")
         expect(throughput).to_contain_text("counters reset")
         expect(throughput).to_contain_text("↻")

@@ -46,8 +46,8 @@ def test_a_level_begins_at_its_step(load, level):
 def test_top_ports_rank_by_the_busier_direction_and_say_what_is_not_reported(viewer):
     rows = rows_of(browser_for(viewer).get(reverse("top_ports")))
     assert [row.split(" | ")[:8] for row in rows] == [
-        ["h2 p1", "not reported", "0 b/s", "0 b/s", "0/s", "300/s", "not reported", "0/s"],
-        ["sw-a e2", "not reported", "0 b/s", "0 b/s", "200/s", "not reported", "not reported", "0/s"],
+        ["h2 p1", "0/s", "300/s", "not reported", "0 b/s", "0 b/s", "not reported", "0/s"],
+        ["sw-a e2", "200/s", "not reported", "not reported", "0 b/s", "0 b/s", "not reported", "0/s"],
     ]
 
 
@@ -155,3 +155,12 @@ def test_a_gauge_has_a_level_and_no_total(rig):
     assert {name: values[-1] for name, values in line.items()} == {"rates": 640, "peaks": 640, "totals": None}
     header = api.get(url, {"counters": "rdma_memory_regions", "type": "csv"}).text.splitlines()[0]
     assert header == "time,seconds,note,rdma_memory_regions level,rdma_memory_regions peak"
+
+
+def test_a_port_keeps_its_history_when_it_is_renamed(viewer, rig):
+    port = rig.port("h1 p1")
+    port.former_names.create(name="p1", until=timezone.now())
+    rig.device("h1").ports.filter(pk=port.pk).update(name="eth0")
+    rig.poll(evaluate=False)
+    series = api_for(viewer).get(reverse("api:port-series", args=[port.pk])).json()
+    assert (series["port_name"], series["counters"]["tx_bytes"]["rates"][1]) == ("eth0", 1.5e9)
