@@ -91,7 +91,7 @@ class Commands:
     def match(self, mode: str, words: list[str]) -> Match:
         """Raises the `NoMatch` that got furthest."""
         matches, failures = [], [NoMatch("invalid", 0)]
-        for rule in self._rules[mode]:
+        for rule in self._starting_with(mode, words[0].lower()):
             try:
                 matches.append(self._match_rule(rule, words))
             except NoMatch as failure:
@@ -105,6 +105,13 @@ class Commands:
         if others and others[0].exactness == best.exactness and 1 in best.exactness:
             raise NoMatch("ambiguous", best.exactness.index(1))
         return best
+
+    def _starting_with(self, mode: str, typed: str) -> Iterator[Rule]:
+        """Leaves out the rules that would fail at their first keyword."""
+        for rule in self._rules[mode]:
+            first = rule.parts[0]
+            if not isinstance(first, str) or first[0] in "<{" or first.lower().startswith(typed):
+                yield rule
 
     def _register(self, modes: str, syntax: str, kind: Kind, *, navigates: bool) -> Callable[[H], H]:
         def register(handler: H) -> H:
@@ -151,6 +158,8 @@ class Commands:
 
 
 def _keyword(choices: list[str], typed: str, at: int) -> str:
+    if typed in choices:
+        return typed
     fitting = list(_abbreviated(choices, typed.lower()))
     if len(fitting) != 1:
         raise NoMatch("ambiguous" if fitting else "invalid", at)

@@ -33,6 +33,8 @@ class Snapshot(Value):
     unreadable: dict[str, str] = Field(default_factory=dict)
     # Devices that Dropless can watch but not change.
     read_only: tuple[str, ...] = ()
+    # Plain records, of which nothing is ever read. They are in `unreadable` too, but matter only on a path.
+    unmanaged: tuple[str, ...] = ()
     # During a change only: the devices that it takes out of every network.
     leaving: frozenset[str] = Field(default=frozenset(), exclude=True)
     # The size of a switch's shared packet buffer, where it is known.

@@ -23,7 +23,8 @@ def check_readable(run: Evaluation) -> None:
     for ref, networks in run.networks_of.items():
         if ref.device not in topology.states:
             networks_on[ref.device].update(networks)
-    for device in sorted(run.devices | wires_to.keys() | run.snapshot.unreadable.keys()):
+    unmanaged = set(run.snapshot.unmanaged)
+    for device in sorted(run.devices | wires_to.keys() | (run.snapshot.unreadable.keys() - unmanaged)):
         if state := topology.states.get(device):
             run.passed("unreadable", device)
             if state.problems:
@@ -37,17 +38,24 @@ def check_readable(run: Evaluation) -> None:
         consequence = "Its storage links are down, so it may be off." if dead else "It cannot be checked."
         crossing = networks_on[device].union(run.wires[wire] for wire in facing)
         ends = {device} if device in topology.ends else {end for each in crossing for end in each.ends}
+        cause, fix = (
+            f"{device} could not be read.",
+            "Check its power and management link, then test its access.",
+        )
+        if device in unmanaged:
+            cause = f"{device} is unmanaged, and storage traffic depends on it."
+            fix = "Check its settings yourself, or edit it so that Dropless reads it."
         run.report(
             "unreadable",
             Severity.CRITICAL if dead else Severity.WARNING,
             device,
-            f"{device} could not be read. {consequence}",
+            f"{cause} {consequence}",
             actual=run.snapshot.unreadable.get(device, "It has not been read yet."),
-            fix="Check its power and management link, then test its access.",
+            fix=fix,
             affected=tuple(sorted(ends)),
         )
         for code in CHECKS:
-            run.not_checked(code, device, f"{device} could not be read.")
+            run.not_checked(code, device, cause)
     for routes in run.routes:
         doubts = [*routes.unplaced.values(), *(entry.doubt for entry in routes.entries)]
         if doubt := next(filter(None, doubts + [edge.doubt for edge in routes.edges_in_use]), ""):

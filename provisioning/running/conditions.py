@@ -51,5 +51,7 @@ def _condition(target: Target, steps: Sequence[Step], fleet: Fleet) -> str:
         return "As it was before the change."
     if missing:
         return f"Partly changed: {len(moves) - len(missing)} of {len(moves)} settings. {some(missing, 4)}."
+    if not readback.in_force(state, moves):
+        return "Changed, but not yet in force."
     saved = all(step.complete for step in steps if step.plan.kind == "save")
     return "Changed." if saved else "Changed, but not known to be saved."

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from django.utils import timezone
 
+from core import disk
 from lossless import readback
 from lossless.exposure import DeviceStep, Prover, Stages
 from lossless.topology import Topology
@@ -53,7 +54,7 @@ class Forward:
 
     def _run_wave(self, wave: WavePreview, steps: list[Step], label: str) -> None:
         self._checkpoint()
-        self._require_open_window(wave)
+        self._require_may_start(wave)
         watched = self._soak_seconds > 0 and wave.kind != "save"
         if watched and not self.drops.has_learnt:
             self._journal.say(f"{label}: measuring drops as they are now.")
@@ -97,7 +98,10 @@ class Forward:
             saving = self._context.waves[self._change.waves_done].kind == "save"
             raise (Stop if saving else UndoWave)("It was cancelled.", Status.CANCELLED)
 
-    def _require_open_window(self, wave: WavePreview) -> None:
+    def _require_may_start(self, wave: WavePreview) -> None:
+        # Only between waves: the disk's reserve is for a wave or an undo to finish in.
+        if shortage := disk.shortage():
+            raise Stop(shortage, Status.REFUSED)
         end = self._change.window_end
         if end and timezone.now() > end and wave.kind != "save":
             raise Stop(f"The maintenance window closed before {wave.title}.", Status.REFUSED)
@@ -113,7 +117,7 @@ class Forward:
             objections = path_objections()
         if objections:
             raise Stop(f"{wave.title} was not started. {' '.join(objections)}", Status.REFUSED)
-        self._require_open_window(wave)
+        self._require_may_start(wave)
 
     def _require_preview_holds(self) -> None:
         """Checks every device with steps to come, so that a run does not start what it cannot finish."""

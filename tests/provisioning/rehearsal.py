@@ -111,16 +111,21 @@ class Rehearsal:
                 assert running == old, device
             elif condition.startswith("Partly changed"):
                 assert running not in (old, new), device
+            elif condition == "Changed, but not yet in force.":
+                assert running != new and (running, saved) != (old, old_saved), device
             elif condition == "Changed, but not known to be saved.":
                 assert running != old, device
             else:
                 assert condition in ("Changed.", "Changed, read back and saved."), device
                 assert (running, saved) == (new, new_saved), device
 
-    def recover(self, change, verb):
-        """Resume or undo whatever is unfinished, then return to the start."""
+    def clear_faults(self):
         for device in self.site.built.devices:
             device.faults.clear()
+
+    def recover(self, change, verb):
+        """Resume or undo whatever is unfinished, then return to the start."""
+        self.clear_faults()
         if change["status"] in ("interrupted", "partly_applied"):
             change = self.site.do(change, verb)
             assert change["status"] == {"resume": "applied", "undo": "rolled_back"}[verb], change["message"]

@@ -151,7 +151,7 @@ BAD_PROPOSALS = [
     ({"scope": {"devices": [10**30]}}, "scope"),
     ({"scope": {"ports": [0]}}, "scope"),
     ({"scope": {"finding": 10**30}}, "scope"),
-    ({"scope": {"device": [1]}}, "scope"),
+    ({"scope": {"device": [1]}}, "scope.device"),
     ({"scope": "all"}, "scope"),
     ({"scoep": {"devices": [1]}}, "scoep"),
     ({"intent": []}, "intent"),

@@ -2,6 +2,7 @@
 
 import threading
 from collections import Counter
+from itertools import cycle, product
 
 import pytest
 from django import db
@@ -87,59 +88,95 @@ OUTCOMES = {
 }
 
 
-def strike(rehearsal, monkeypatch, fault, number, verb):
-    """Run the change with the fault at the last edit of one step, check the lab, and recover."""
+# After these a change carries on or can be resumed, so that one run can meet one at each of its steps.
+INTERRUPTING = (dropped_before_it_ran, dropped_after_it_ran, hang, worker_death)
+PASSING = (*INTERRUPTING, duplicate_delivery)
+
+
+def strike(rehearsal, monkeypatch, faults, verb):
+    """Run the change with each fault at the last edit of its step, checking the lab whenever it stops.
+
+    It is resumed while faults remain, and then recovered by `verb`.
+    """
     site, change = rehearsal.site, rehearsal.approved()
-    step = rehearsal.step(change, number)
-    device, struck, send = site.lab.devices[step.target.name], [], Sender._send
+    steps = {number: rehearsal.step(change, number) for number in faults}
+    waiting, struck, send = dict(faults), [], Sender._send
 
     def sabotaged(sender, line, **progress):
-        due = sender._step.pk == step.pk and line == step.plan.edits[-1].do[-1]
-        if due and not struck and progress.get("edits_applied") == len(step.plan.edits):
-            struck.append(line)
+        step = steps.get(sender._step.number)
+        due = step and step.number in waiting and line == step.plan.edits[-1].do[-1]
+        if due and progress.get("edits_applied") == len(step.plan.edits):
+            device, fault = site.lab.devices[step.target.name], waiting.pop(step.number)
+            struck.append((fault, step))
             return fault(device, sender._fleet.channel(device.name), lambda: send(sender, line, **progress))
         return send(sender, line, **progress)
 
-    with monkeypatch.context() as patch:
-        patch.setattr(Sender, "_send", sabotaged)
-        assert site.post(change, "apply").status_code == 202
+    action = "apply"
+    while waiting:
+        with monkeypatch.context() as patch:
+            patch.setattr(Sender, "_send", sabotaged)
+            assert site.post(change, action).status_code == 202
+            try:
+                support.run_jobs()
+            except WorkerDied:
+                notice_dead_worker()
+        change = site.get(change)
+        assert struck, f"Steps {list(waiting)} were not reached: {change['message']}"
+        fault, step = next((each for each in struck if each[0] in INTERRUPTING), struck[0])
         try:
-            support.run_jobs()
-        except WorkerDied:
-            notice_dead_worker()
-    change = site.get(change)
-    where = f"{fault.__name__} at {step}: {change['message']}"
-    assert struck, where
-    assert change["status"] in OUTCOMES[fault][step.plan.kind], where
-    try:
-        rehearsal.check(change)
-        rehearsal.recover(change, "undo" if fault is rejected_undo else verb)
-    except AssertionError as error:
-        error.add_note(where)
-        raise
+            assert change["status"] in OUTCOMES[fault][step.plan.kind]
+            rehearsal.check(change)
+            if not waiting:
+                rehearsal.recover(change, "undo" if fault is rejected_undo else verb)
+        except AssertionError as error:
+            error.add_note(f"{fault.__name__} at {step}: {change['message']}")
+            raise
+        rehearsal.clear_faults()
+        struck.clear()
+        action = "resume"
     return change["status"]
 
 
-@pytest.mark.parametrize("fault", OUTCOMES)
+@pytest.mark.parametrize("fault", [each for each in OUTCOMES if each not in PASSING])
 @pytest.mark.parametrize(
     "platform", [name if name == "nxos" else pytest.param(name, marks=pytest.mark.full) for name in WRITABLE]
 )
-def test_every_step_survives(lab, site_of, monkeypatch, request, platform, fault):
+def test_every_step_survives_failing(lab, site_of, monkeypatch, request, platform, fault):
     rehearsal = Rehearsal(site_of(fabric_with(lab, platform)), platform)
     statuses = Counter()
     for number in rehearsal.step_numbers:
         verbs = ("resume", "undo") if request.config.getoption("--full") else [("resume", "undo")[number % 2]]
-        statuses.update(strike(rehearsal, monkeypatch, fault, number, verb) for verb in verbs)
+        statuses.update(strike(rehearsal, monkeypatch, {number: fault}, verb) for verb in verbs)
     if fault is rejected_undo:
         assert statuses["partly_applied"]
+
+
+def test_a_change_that_is_interrupted_at_every_step_still_arrives(lab, site_of, monkeypatch):
+    rehearsal = Rehearsal(site_of(fabric_with(lab, "nxos")), "nxos")
+    for fault in PASSING:
+        strike(rehearsal, monkeypatch, dict.fromkeys(rehearsal.step_numbers, fault), "resume")
+    for number, fault in zip(rehearsal.step_numbers, cycle(INTERRUPTING)):
+        strike(rehearsal, monkeypatch, {number: fault}, "undo")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("fault", PASSING)
+@pytest.mark.parametrize("platform", WRITABLE)
+def test_every_step_is_resumed_or_undone_after_one_interruption(lab, site_of, monkeypatch, platform, fault):
+    rehearsal = Rehearsal(site_of(fabric_with(lab, platform)), platform)
+    for number, verb in product(rehearsal.step_numbers, ("resume", "undo")):
+        strike(rehearsal, monkeypatch, {number: fault}, verb)
 
 
 @pytest.mark.parametrize("platform", [name for name in WRITABLE if name != "nxos"])
 def test_each_fault_once(lab, site_of, monkeypatch, platform):
     rehearsal = Rehearsal(site_of(fabric_with(lab, platform)), platform)
-    numbers = rehearsal.step_numbers
-    for index, fault in enumerate(OUTCOMES):
-        strike(rehearsal, monkeypatch, fault, numbers[index % len(numbers)], ("resume", "undo")[index % 2])
+    numbers = cycle(rehearsal.step_numbers)
+    at_once = min(3, len(rehearsal.step_numbers))
+    runs = [[fault] for fault in OUTCOMES if fault not in PASSING]
+    runs += [PASSING[first : first + at_once] for first in range(0, len(PASSING), at_once)]
+    for faults, verb in zip(runs, cycle(("resume", "undo"))):
+        strike(rehearsal, monkeypatch, {next(numbers): fault for fault in faults}, verb)
 
 
 @pytest.mark.parametrize("platform", WRITABLE)

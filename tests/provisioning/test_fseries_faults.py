@@ -56,7 +56,7 @@ def test_each_fault(site, monkeypatch, every_step):
     for index, fault in enumerate(FAULTS):
         for number in numbers if every_step else numbers[:1]:
             verb = "undo" if fault in ONLY_UNDONE else ("undo", "resume")[(index + number) % 2]
-            matrix.strike(rehearsal, monkeypatch, fault, number, verb)
+            matrix.strike(rehearsal, monkeypatch, {number: fault}, verb)
     assert site.lab.live_paths(site.built.hosts[0]) == PORTALS
 
 
