@@ -11,6 +11,7 @@ _PARTS = (
     "telemetry.alerts",
     "provisioning",
     "provisioning.files",
+    "portal.compliance",
     "portal.probes",
     "portal.status",
 )
