@@ -182,13 +182,19 @@ def _against_plan(faults: list[Misplacement]) -> dict[str, str]:
 def check_plan(run: Evaluation) -> None:
     """Cables that are not where the plan has them, unless a worse finding has named them."""
     topology = run.topology
+    seen: set[str] = set()
+    unseen: dict[str, PortRef] = {}
     for cable in run.snapshot.planned:
         ports = [topology.ports.get(end) for end in (cable.a, cable.b)]
         for end in (cable.a, cable.b):
             if any(port and port.neighbours for port in ports) and end in topology.far_end:
+                seen.add(end.device)
                 run.passed("cable_plan", end.device)
             else:
-                run.not_checked("cable_plan", end.device, f"LLDP does not show where {end} is cabled.")
+                unseen.setdefault(end.device, end)
+    # Some devices never speak LLDP. The plan's page marks each such cable as not seen.
+    for device in unseen.keys() - seen:
+        run.not_checked("cable_plan", device, f"LLDP does not show where {unseen[device]} is cabled.")
     for fault in run.off_plan:
         port = fault.ports[0]
         run.failed("cable_plan", port.device)
