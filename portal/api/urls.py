@@ -1,12 +1,11 @@
 from django.urls import path, re_path
-from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 from rest_framework.routers import DefaultRouter
 
 from core.api.routes import router as core_routes
 from inventory.api.routes import router as inventory_routes
 from inventory.sheets.routes import router as sheet_routes
 from inventory.upkeep.routes import router as upkeep_routes
-from portal.api.views import NoSuchPath
+from portal.api.views import Docs, NoSuchPath, Schema
 from portal.probes.routes import router as process_routes
 from portal.status.routes import router as status_routes
 from provisioning.api.routes import router as provisioning_routes
@@ -31,9 +30,9 @@ for routes in (
     api.registry.extend(routes.registry)
 
 urlpatterns = [
-    path("schema/", SpectacularAPIView.as_view(), name="schema"),
-    path("docs/", SpectacularSwaggerSplitView.as_view(url_name="api:schema"), name="docs"),
+    path("schema/", Schema.as_view(), name="schema"),
+    path("docs/", Docs.as_view(), name="docs"),
     *api.urls,
     # Without its last slash, a path is still redirected.
-    re_path(r"/$", NoSuchPath.as_view()),
+    re_path(r"^.+/$", NoSuchPath.as_view()),
 ]

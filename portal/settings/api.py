@@ -27,8 +27,7 @@ SPECTACULAR_SETTINGS = {
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
     "COMPONENT_SPLIT_REQUEST": True,
-    "SWAGGER_UI_DIST": "SIDECAR",
-    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "DESCRIPTION": "Send `Authorization: Token ...`. In a signed-in browser, requests act as you.",
     # Several resources have a `status` or `kind` of their own, so enums stay inline.
     "POSTPROCESSING_HOOKS": [],
 }

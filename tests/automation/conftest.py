@@ -8,7 +8,7 @@ from django import db
 from django.core.servers.basehttp import WSGIRequestHandler, WSGIServer
 from django.core.wsgi import get_wsgi_application
 
-from core import accounts
+from core import tokens
 from portal import cli
 from tests import estate as estates
 from tests.provisioning.conftest import clock, lab, long_leases, site, site_of  # noqa: F401
@@ -79,7 +79,7 @@ class Pipeline:
 @pytest.fixture
 def pipeline_of(server, tmp_path):
     def make(actor, **scope):
-        token = accounts.create_token(actor, **scope)[1]
+        token = tokens.create(actor, **scope)[1]
         return Pipeline(server.url, token, tmp_path / f"{len(list(tmp_path.iterdir()))}-{actor.name}.yaml")
 
     return make

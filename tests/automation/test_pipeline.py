@@ -19,7 +19,7 @@ from tests.support import person, run_jobs
 
 @pytest.fixture
 def ci(site, pipeline_of):
-    pipeline = pipeline_of(site.people["operator"])
+    pipeline = pipeline_of(site.people["operator"], fabric_ids=[site.fabric.pk])
     pipeline.export()
     return pipeline
 
@@ -139,7 +139,10 @@ def test_a_token_skips_neither_approval_nor_the_two_path_check(site, ci, pipelin
 
 def test_a_token_reaches_no_other_fabric_and_no_secret(pipeline_of):
     own, others = estates.build(), estates.build("Other")
-    admin, ci = pipeline_of(person("root", "admin")), pipeline_of(person("ci", "operator", own.fabric))
+    admin, ci = (
+        pipeline_of(person("root", "admin")),
+        pipeline_of(person("ci", "admin"), fabric_ids=[own.fabric.pk]),
+    )
     assert not any(secret in ci.export() for secret in estates.SECRETS.values())
     assert (
         ci.run("export", "Other").stderr == "Error: Name one of the fabrics that this token can see: Main.\n"
@@ -148,7 +151,10 @@ def test_a_token_reaches_no_other_fabric_and_no_secret(pipeline_of):
     ci.edit("- name: sw-a\n", "- name: sw-a\n  rack: R7\n")
     for verb in ("plan", "apply"):
         code, refused = ci.ask(verb)
-        assert (code, refused["message"]) == (4, "This needs the operator or admin role on every fabric.")
+        assert (code, refused["message"]) == (
+            4,
+            "This needs the operator or admin role on every fabric, and a token that allows it.",
+        )
     assert (others.fabric.devices.get(name="sw-a").rack, Change.objects.count()) == ("", 0)
 
 
