@@ -10,6 +10,7 @@ from rest_framework import exceptions, serializers, status
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
+from core import outages
 from core.errors import Conflict
 
 log = logging.getLogger(__name__)
@@ -26,6 +27,7 @@ CODES = {
     415: "unsupported_media_type",
     429: "throttled",
     500: "internal",
+    503: "unavailable",
 }
 WHOLE_REQUEST = "non_field_errors"
 _SUMMARISED = 3
@@ -54,6 +56,9 @@ def handle(error: Exception, context: dict[str, Any]) -> Response:
         return _reply(status.HTTP_400_BAD_REQUEST, _summary(fields), fields)
     reply = exception_handler(error, context)
     if reply is None:
+        if outage := outages.explain(error):
+            log.error("%s (%s)", outage, error)
+            return _reply(status.HTTP_503_SERVICE_UNAVAILABLE, outage)
         request = context["request"]._request
         got_request_exception.send(sender=None, request=request)
         log.error("%s %r failed.", request.method, request.path, exc_info=error)

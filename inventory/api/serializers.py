@@ -1,7 +1,7 @@
 from typing import Any, get_args
 
-from django.db.models import F, FilteredRelation, Q, QuerySet
-from django.db.models.functions import Coalesce
+from django.db.models import F, FilteredRelation, Q, QuerySet, TextField, Value
+from django.db.models.functions import Coalesce, Concat
 from drf_spectacular.utils import extend_schema_serializer
 from pydantic import BaseModel
 from rest_framework import serializers
@@ -178,13 +178,20 @@ class PortRow(state.Port, _Part):
 class LinkSerializer(RowSerializer):
     a = VisibleRelation(queryset=Port.objects.all())
     b = VisibleRelation(queryset=Port.objects.all())
-    a_name = serializers.CharField(source="a", read_only=True)
-    b_name = serializers.CharField(source="b", read_only=True)
+    a_name = serializers.CharField(read_only=True)
+    b_name = serializers.CharField(read_only=True)
 
     class Meta:
         model = Link
         fields = ["id", "fabric", "a", "b", "a_name", "b_name", "observed"]
         read_only_fields = ["fabric"]
+
+    @staticmethod
+    def rows() -> QuerySet[Any]:
+        def name(end: str) -> Concat:
+            return Concat(f"{end}__device__name", Value(" "), f"{end}__name", output_field=TextField())
+
+        return Link.objects.annotate(a_name=name("a"), b_name=name("b"))
 
 
 @extend_schema_serializer(component_name="ProfileRow")

@@ -187,12 +187,13 @@ class PortViewSet(BulkMixin, WriteViewSet):
 
 
 class LinkViewSet(mixins.CreateModelMixin, mixins.DestroyModelMixin, ReadViewSet):
-    queryset = Link.objects.select_related("a__device", "b__device").defer("a__document", "b__document")
+    queryset = serializers.LinkSerializer.rows()
     serializer_class = serializers.LinkSerializer
     filterset_class = filters.LinkFilter
 
     def perform_create(self, serializer: BaseSerializer[Any]) -> None:
-        serializer.instance = cabling.create(self.actor, **serializer.validated_data)
+        link = cabling.create(self.actor, **serializer.validated_data)
+        serializer.instance = self.get_queryset().get(pk=link.pk)
 
     def perform_destroy(self, instance: Link) -> None:
         cabling.delete(self.actor, instance)

@@ -6,6 +6,7 @@ from inventory.api.routes import router as inventory_routes
 from inventory.sheets.routes import router as sheet_routes
 from inventory.upkeep.routes import router as upkeep_routes
 from portal.api.views import Docs, NoSuchPath, Schema
+from portal.compliance.routes import router as compliance_routes
 from portal.probes.routes import router as process_routes
 from portal.status.routes import router as status_routes
 from provisioning.api.routes import router as provisioning_routes
@@ -26,6 +27,7 @@ for routes in (
     core_routes,
     status_routes,
     process_routes,
+    compliance_routes,
 ):
     api.registry.extend(routes.registry)
 

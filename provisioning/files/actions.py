@@ -101,8 +101,8 @@ def _store(actor: Actor, fabric: Fabric, source: text.Source, request: Request) 
     stored = _last_record() != last_record
     intent, old = store.intent(), (before and before.intent) or Intent()
     found = differences.of_inventory(before, exporting.describe(fabric)) if stored else []
-    if intents.pack(fabric, intent) != intents.pack(fabric, old) or stored:
-        found += differences.of_intent(old, intent) or _unworded(fabric, old, intent)
+    if exporting.in_order(intent) != old:
+        found += differences.of_intent(old, intent) or _unworded(old, intent)
     outcome = Outcome(
         fabric.pk, intent, needed_second or fabric.second_approver, found, store.unlisted, stored=stored
     )
@@ -120,12 +120,9 @@ def _last_record() -> int:
     return AuditHead.objects.get().last_id
 
 
-def _unworded(fabric: Fabric, old: Intent, new: Intent) -> list[Difference]:
+def _unworded(old: Intent, new: Intent) -> list[Difference]:
     """What the audit log has no words for, such as the order of a profile's classes."""
-    was, now = (
-        exporting.in_order(intents.unpack(fabric, intents.pack(fabric, each))).model_dump(mode="json")
-        for each in (old, new)
-    )
+    was, now = (exporting.in_order(each).model_dump(mode="json") for each in (old, new))
     return [
         Difference(
             action="update", kind="intent", name=part, before={"All": was[part]}, after={"All": now[part]}

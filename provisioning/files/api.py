@@ -16,8 +16,15 @@ from provisioning.files import actions, exporting, shape
 from provisioning.files.differences import Difference
 
 
+class _Text(serializers.CharField):
+    """The parser has refused what cannot be stored, and checking megabytes again by character is slow."""
+
+    def run_validators(self, value: Any) -> None:
+        pass
+
+
 class FabricFileSerializer(ReasonSerializer):
-    file = serializers.CharField(trim_whitespace=False, help_text="The file's text, in YAML or JSON.")
+    file = _Text(trim_whitespace=False, help_text="The file's text, in YAML or JSON.")
     prune = serializers.BooleanField(default=False, help_text="Remove inventory that the file omits.")
     store_only = serializers.BooleanField(default=False, help_text="Plan no commands for any device.")
     devices = serializers.ListField(

@@ -1,6 +1,7 @@
 """Describes a stored fabric. Equal fabrics give equal files, whatever their ids."""
 
 from collections import defaultdict
+from operator import attrgetter, itemgetter
 from typing import Any
 
 from django.db.models import QuerySet
@@ -27,16 +28,12 @@ def describe(fabric: Fabric) -> FabricFile:
     return FabricFile.model_validate(
         {
             "fabric": {name: getattr(fabric, name) for name in FabricEntry.model_fields},
-            "credentials": sorted(fabric.credentials.values("name", "username"), key=_name),
-            "devices": sorted(_devices(fabric), key=_name),
+            "credentials": sorted(fabric.credentials.values("name", "username"), key=itemgetter("name")),
+            "devices": sorted(_devices(fabric), key=itemgetter("name")),
             "cables": [{"a": a, "b": b, "label": label} for (a, b), label in sorted(cables(fabric).items())],
             "intent": in_order(intents.current(fabric)),
         }
     )
-
-
-def _name(entry: Any) -> str:
-    return str(entry["name"])
 
 
 def _devices(fabric: Fabric) -> list[dict[str, Any]]:
@@ -97,11 +94,12 @@ def ends_of(a: PortRef, b: PortRef) -> Ends:
 
 
 def in_order(intent: Intent) -> Intent:
-    """A stored intent lists its members and attachments by their devices' ids."""
+    """By name throughout. A stored intent lists its members and attachments by their devices' ids."""
+    networks = (
+        network.replace(members=tuple(sorted(network.members, key=attrgetter("device", "port"))))
+        for network in intent.networks
+    )
+    parts = vars(intent) | {"networks": networks}
     return intent.replace(
-        networks=tuple(
-            network.replace(members=tuple(sorted(network.members, key=lambda member: member.ref)))
-            for network in intent.networks
-        ),
-        attachments=tuple(sorted(intent.attachments, key=lambda attachment: attachment.name)),
+        **{name: tuple(sorted(part, key=attrgetter("name"))) for name, part in parts.items()}
     )
