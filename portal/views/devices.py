@@ -1,11 +1,13 @@
 from typing import Any
 
-from django.db.models import OuterRef, Q, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.http import Http404
+from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.views.generic import TemplateView
 
+from core.exports import Sheet
 from core.models import AuditRecord, Job
 from core.views.base import Crumbs, DetailPage, Page
 from inventory import cabling, captures, snapshots
@@ -13,6 +15,7 @@ from inventory.filters import DeviceFilter
 from inventory.forms.devices import MomentForm
 from inventory.intents import UNMANAGED_KINDS
 from inventory.models import Capture, CurrentState, Device, Endpoint, Link, Network, Port, StateRecord
+from inventory.sheets import writing
 from inventory.views import access
 from inventory.views.base import FabricTablePage, fabric_crumbs
 from inventory.views.devices import device_crumbs
@@ -39,9 +42,12 @@ class DeviceList(HealthTablePage, FabricTablePage):
     )
     table_class = DeviceTable
     filterset_class = DeviceFilter
-    shown_filters = ("q", "fabric", "platform")
+    shown_filters = ("q", "fabric", "platform", "site", "rack", "tag")
     health_of = health.of_devices
     empty_text = "No devices yet."
+
+    def export_sheet(self, rows: QuerySet[Device]) -> Sheet:
+        return writing.devices(rows)
 
 
 def _state_of(device: Device) -> State | None:
@@ -101,6 +107,11 @@ class DeviceDetail(_StatePage, DetailPage):
 
     def crumbs(self) -> Crumbs:
         return fabric_crumbs(self.object.fabric, "Devices", "devices")
+
+    def get(self, *args: Any, **kwargs: Any) -> Any:
+        if not self.object.managed:
+            return redirect("device_record", self.object.pk)
+        return super().get(*args, **kwargs)
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         device = self.object
@@ -174,6 +185,11 @@ class PortDetail(DetailPage):
 
     def crumbs(self) -> Crumbs:
         return device_crumbs(self.object.device)
+
+    def get(self, *args: Any, **kwargs: Any) -> Any:
+        if self.object.entered:
+            return redirect("port_entered", self.object.pk)
+        return super().get(*args, **kwargs)
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         device, read = self.object.device, self.object.state
