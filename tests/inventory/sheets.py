@@ -75,7 +75,18 @@ def exported(fabric, table=writing.EVERYTHING, kind="xlsx"):
 
 def contents_of(fabric):
     """The inventory by name, read from the rows themselves."""
-    own = ("platform", "managed", "role", "site", "rack", "tags", "model", "serial", "description", "noted_address")
+    own = (
+        "platform",
+        "managed",
+        "role",
+        "site",
+        "rack",
+        "tags",
+        "model",
+        "serial",
+        "description",
+        "noted_address",
+    )
     reach = ("controller", "address", "port", "protocol", "credential__name", "legacy_algorithms")
     described = ("kind", "mac", "speed_mbps", "members", "description")
     return {

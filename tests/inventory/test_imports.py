@@ -70,7 +70,7 @@ def test_a_preview_alters_nothing_and_confirming_it_audits_each_object(fabric, a
         "import.finished",
     ]
     assert records.filter(device_id=Device.objects.get(name="pdu").pk, object_type="port").count() == 1
-    assert audit_verify.verify().problem == ""
+    assert audit_verify.verify().intact
     assert set(Job.objects.values_list("kind", flat=True)) == {"evaluate"}
     with pytest.raises(Conflict, match="is imported"):
         imports.confirm(admin, upload)
@@ -79,8 +79,14 @@ def test_a_preview_alters_nothing_and_confirming_it_audits_each_object(fabric, a
 def test_importing_again_adds_nothing_whatever_the_case_of_the_names(fabric):
     load(fabric, DEVICES, PORTS, CABLES)
     before = contents_of(fabric)
-    again = load(fabric, *(each.replace("sw-a", "SW-A").replace("Eth", "eth") for each in (DEVICES, PORTS, CABLES)))
-    assert outcomes(again) == {"devices": {"unchanged": 3}, "ports": {"unchanged": 2}, "cables": {"unchanged": 2}}
+    again = load(
+        fabric, *(each.replace("sw-a", "SW-A").replace("Eth", "eth") for each in (DEVICES, PORTS, CABLES))
+    )
+    assert outcomes(again) == {
+        "devices": {"unchanged": 3},
+        "ports": {"unchanged": 2},
+        "cables": {"unchanged": 2},
+    }
     assert contents_of(fabric) == before
 
 
@@ -266,7 +272,9 @@ def test_queries_do_not_grow_with_rows(fabric):
     def count(start, rows):
         names = [f"d{number}" for number in range(start, start + rows)]
         sheet = "Name,Address,Credential\n" + "".join(f"{name},{name}.example,Login\n" for name in names)
-        cables = "Device A,Port A,Device B,Port B\n" + "".join(f"{name},p,{names[0]},{name}\n" for name in names[1:])
+        cables = "Device A,Port A,Device B,Port B\n" + "".join(
+            f"{name},p,{names[0]},{name}\n" for name in names[1:]
+        )
         with CaptureQueriesContext(connection) as queries:
             load(fabric, sheet, cables)
         return len(queries)
@@ -297,7 +305,9 @@ def test_the_api_previews_confirms_and_exports(fabric, api):
     assert (upload["status"], lines["count"], lines["results"][0]["subject"]) == ("ready", 9, "sw-a")
     assert api.post(f"/api/v1/imports/{upload['id']}/confirm/").json()["status"] == "imported"
     reply = api.get(f"/api/v1/fabrics/{fabric.pk}/sheets/", {"table": "cables", "type": "csv"})
-    assert reply.getvalue().decode("utf-8-sig").splitlines()[1] == "sw-a,Ethernet1/1,h1,SLOT 3 Port 1,C-1,plan"
+    assert (
+        reply.getvalue().decode("utf-8-sig").splitlines()[1] == "sw-a,Ethernet1/1,h1,SLOT 3 Port 1,C-1,plan"
+    )
     assert AuditRecord.objects.first().after == {"file": "dropless-main-cables.csv"}
 
 
@@ -337,7 +347,9 @@ def test_entered_ports_become_the_discovered_ones_and_the_sheet_still_imports(fa
 
 
 def test_netbox_exports_import_as_they_are(fabric, captures):
-    files = [(captures / "netbox" / f"{name}.csv").read_bytes() for name in ("devices", "interfaces", "cables")]
+    files = [
+        (captures / "netbox" / f"{name}.csv").read_bytes() for name in ("devices", "interfaces", "cables")
+    ]
     assert [outcomes(load(fabric, each)) for each in files] == [
         {"devices": {"created": 10}},
         {"ports": {"created": 13}},

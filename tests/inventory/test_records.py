@@ -52,7 +52,7 @@ def test_bulk_edit_alters_the_ticked_devices_and_audits_each(stocked, browser):
     assert list(Device.objects.values_list("site", "rack", "tags")) == [
         ("", "R1", ["Größe", "s2d"]),
         ("Zürich", "R2", []),
-        ("", "R1", ["Größe", "side a"]),
+        ("", "R1", ["Größe", "S2D", "side a"]),
     ]
     record = AuditRecord.objects.get(action="device.updated", device_id=stocked["h1"].pk)
     assert (record.before, record.after) == (
@@ -72,7 +72,12 @@ def test_bulk_edit_of_a_long_list_applies_only_to_as_many_as_were_shown(stocked,
 
 @pytest.mark.parametrize(
     ("query", "names"),
-    [({"tag": "side a"}, ["sw-a"]), ({"tag": "side"}, []), ({"rack": "r2"}, ["pdu"]), ({"managed": "false"}, ["pdu"])],
+    [
+        ({"tag": "side a"}, ["sw-a"]),
+        ({"tag": "side"}, []),
+        ({"rack": "r2"}, ["pdu"]),
+        ({"managed": "false"}, ["pdu"]),
+    ],
 )
 def test_devices_are_filtered_by_where_and_what_they_are(stocked, api, query, names):
     assert [row["name"] for row in api.get("/api/v1/devices/", query).json()["results"]] == names
@@ -84,7 +89,12 @@ def test_an_unmanaged_device_is_never_contacted_and_can_become_managed(fabric, s
     page = browser.post(url, form | {"platform": "unmanaged switch"}, follow=True)
     switch = Device.objects.get(name="sw-a")
     assert "never contacts it" in page.text
-    assert (switch.managed, switch.role, switch.noted_address, switch.endpoint) == (False, "switch", "192.0.2.1", None)
+    assert (switch.managed, switch.role, switch.noted_address, switch.endpoint) == (
+        False,
+        "switch",
+        "192.0.2.1",
+        None,
+    )
     with pytest.raises(Conflict, match="never contacted"):
         devices.test_access(PORTAL, switch)
     with pytest.raises(Conflict, match="no platform"):
@@ -112,7 +122,9 @@ def test_unmanaged_equipment_counts_only_where_storage_depends_on_it(db):
     Link.objects.filter(b=estates.port_of(estate.devices["h2"], "ens1f0np0")).delete()
     load(fabric, f"{header}h2,ens1f0np0,old,2\n")
     more, found = standing()
-    assert found == [("warning", "old is unmanaged, and storage traffic depends on it. It cannot be checked.")]
+    assert found == [
+        ("warning", "old is unmanaged, and storage traffic depends on it. It cannot be checked.")
+    ]
     assert more > unchecked
     with pytest.raises(ValidationError, match="stays managed"):
         devices.save(PORTAL, estate.devices["sw-a"], {"managed": False})
@@ -152,7 +164,9 @@ def test_a_mac_is_found_in_any_spelling_whole_or_in_part(stocked):
 
 
 def test_search_finds_each_kind_of_name_with_whole_ones_first(stocked, api, browser):
-    storage = Storage(iqn="iqn.1991-05.com.microsoft:h1", controllers=(Controller(name="c", nqn="nqn.2014-08.x:y"),))
+    storage = Storage(
+        iqn="iqn.1991-05.com.microsoft:h1", controllers=(Controller(name="c", nqn="nqn.2014-08.x:y"),)
+    )
     discovery.store(stocked["h1"], estates.lab_states()["h1"].replace(storage=storage), timezone.now())
     assert found("IQN.1991-05") == [("h1", "IQN")]
     assert found("nqn.2014-08.x:y") == [("h1", "NQN")]

@@ -41,7 +41,9 @@ def read(content):
         pytest.param("sep=;\n" + written(delimiter=";"), id="semicolons"),
         pytest.param(written(delimiter="\t"), id="tabs"),
         pytest.param(written([[f" {each.upper()}_" for each in ROWS[0]], *ROWS[1:]]), id="header spelling"),
-        pytest.param(written([["Our fabric", ""], [], ROWS[0], [""] * 12, *ROWS[1:], ROWS[0]]), id="title rows"),
+        pytest.param(
+            written([["Our fabric", ""], [], ROWS[0], [""] * 12, *ROWS[1:], ROWS[0]]), id="title rows"
+        ),
         pytest.param(written([["", *(f"{cell}\xa0" for cell in row), ""] for row in ROWS]), id="padding"),
         pytest.param(written([row[::-1] for row in ROWS], quoting=csv.QUOTE_ALL), id="column order"),
         pytest.param(workbook(Notes=[["Hello"]], Sheet=[["Title"], [], *ROWS]), id="workbook"),
@@ -114,7 +116,9 @@ def test_speeds_are_read_in_their_units(text, header):
     assert cells.speed_mbps(text, header) == 25_000
 
 
-@pytest.mark.parametrize(("text", "header"), [("25", "Speed"), ("25.000", "Speed (Mbps)"), ("fast", "Speed (Gbps)")])
+@pytest.mark.parametrize(
+    ("text", "header"), [("25", "Speed"), ("25.000", "Speed (Mbps)"), ("fast", "Speed (Gbps)")]
+)
 def test_an_ambiguous_speed_is_not_guessed(text, header):
     with pytest.raises(ValidationError):
         cells.speed_mbps(text, header)
