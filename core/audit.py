@@ -7,11 +7,13 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
+from operator import attrgetter
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.core.serializers.json import DjangoJSONEncoder
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Model
 from django.utils import timezone
 from filelock import FileLock
@@ -79,20 +81,20 @@ def record_many(actor: Actor, events: Iterable[Event]) -> None:
                 entry.id = last_id = last_id + 1
                 entry.previous_mac = mac
                 entry.mac = mac = signature(entry)
-            AuditRecord.objects.bulk_create(entries)
+            _insert(entries)
         if entries:
             AuditHead.objects.update(last_id=last_id, mac=mac)
-            transaction.on_commit(partial(note_head, entries[-1]), robust=True)
+            transaction.on_commit(partial(note_head, AuditRecord(**vars(entries[-1]))), robust=True)
 
 
-def _entry(actor: Actor, event: Event, at: datetime) -> AuditRecord:
+def _entry(actor: Actor, event: Event, at: datetime) -> SimpleNamespace:
     subject = event.subject
     object_type = subject._meta.model_name or "" if subject else ""
 
     def related(name: str, given: int | None) -> int | None:
         return given or getattr(subject, "pk" if object_type == name else f"{name}_id", None)
 
-    return AuditRecord(
+    return SimpleNamespace(
         at=at,
         actor=actor.name,
         address=actor.address,
@@ -109,6 +111,20 @@ def _entry(actor: Actor, event: Event, at: datetime) -> AuditRecord:
     )
 
 
+def _insert(entries: list[SimpleNamespace]) -> None:
+    """Going through models would take twice as long, and every other action waits meanwhile."""
+    names = ("id", "mac", *_SIGNED_FIELDS)
+    columns = ", ".join(map(connection.ops.quote_name, ("at", *names)))
+    insert = f"INSERT INTO {AuditRecord._meta.db_table} ({columns}) VALUES (%s{', %s' * len(names)})"
+    at, values = connection.ops.adapt_datetimefield_value(entries[0].at), attrgetter(*names)
+    rows = [
+        [at, *(json.dumps(each) if isinstance(each, dict) else each for each in values(entry))]
+        for entry in entries
+    ]
+    with connection.cursor() as cursor:
+        cursor.executemany(insert, rows)
+
+
 def _as_stored(values: Mapping[str, Any] | None) -> Any:
     """What the database will give back, since that is what gets verified.
 
@@ -119,7 +135,7 @@ def _as_stored(values: Mapping[str, Any] | None) -> Any:
     return storable(json.loads(json.dumps(values, cls=DjangoJSONEncoder), parse_float=str))
 
 
-def signature(entry: AuditRecord) -> str:
+def signature(entry: AuditRecord | SimpleNamespace) -> str:
     signed = [entry.at.astimezone(UTC).isoformat(), *(getattr(entry, name) for name in _SIGNED_FIELDS)]
     return hmac.new(
         keys.audit_key(entry.id).encode(), json.dumps(signed, sort_keys=True).encode(), "sha256"

@@ -98,7 +98,9 @@ def write(actor: Actor, fabric: Fabric, alterations: Sequence[Edit], detail: str
     if any(edit.verb != "created" or _extends_a_device(edit) for edit in alterations):
         fabrics.require_idle(fabric.pk)
     edits.save_many(actor, alterations, fabric_id=fabric.pk, detail=detail)
-    search.index({edit.instance.device_id for edit in alterations if isinstance(edit.instance, Port)})
+    of_ports = [edit for edit in alterations if isinstance(edit.instance, Port)]
+    search.add(edit.instance for edit in of_ports if edit.verb == "created")
+    search.index({edit.instance.device_id for edit in of_ports if edit.verb != "created"})
     fabrics.reevaluate(fabric.pk)
 
 

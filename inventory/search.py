@@ -6,7 +6,7 @@ Each device has one SearchText, with a line for each value that it or one of its
 import json
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from ipaddress import ip_address
 from typing import Any, NamedTuple
@@ -73,18 +73,36 @@ def index(device_ids: Collection[int]) -> None:
             "device", "pk", "document"
         ):
             terms[device_id] += [(pk, *term) for term in _terms_of_port(port)]
-        SearchText.objects.bulk_create(
-            [_search_text(device_id, terms[device_id]) for device_id in some],
-            update_conflicts=True,
-            unique_fields=["device"],
-            update_fields=["text", "places"],
+        _store([_extended(SearchText(device_id=device_id), terms[device_id]) for device_id in some])
+
+
+def add(ports: Iterable[Port]) -> None:
+    """Quicker than `index` for ports that are new, since their devices' other ports are not read again."""
+    terms: dict[int, list[Term]] = defaultdict(list)
+    unread = set()
+    for port in ports:
+        if not port.device.read_at:
+            unread.add(port.device_id)
+        terms[port.device_id] += [(port.pk, *term) for term in _terms_of_port(port.document)]
+    for some in in_slices(terms):
+        stored = {pk: SearchText(device_id=pk) for pk in some if pk in unread} | SearchText.objects.in_bulk(
+            some
         )
+        _store([_extended(row, terms[device_id]) for device_id, row in stored.items()])
+        index(set(some) - stored.keys())
 
 
-def _search_text(device_id: int, terms: list[Term]) -> SearchText:
-    lines = "".join(f"\n{' '.join(value.split())}" for *_, value in terms if value)
-    places = [[port_id, what] for port_id, what, value in terms if value]
-    return SearchText(device_id=device_id, text=f"{lines}\n", places=places)
+def _store(rows: list[SearchText]) -> None:
+    SearchText.objects.bulk_create(
+        rows, update_conflicts=True, unique_fields=["device"], update_fields=["text", "places"]
+    )
+
+
+def _extended(row: SearchText, terms: list[Term]) -> SearchText:
+    """Every line has a line break on both sides, so that a whole value can be told from a part of one."""
+    row.text = (row.text or "\n") + "".join(f"{' '.join(value.split())}\n" for *_, value in terms if value)
+    row.places += [[port_id, what] for port_id, what, value in terms if value]
+    return row
 
 
 def _terms_of_state(state: dict[str, Any]) -> Iterator[tuple[str, str | None]]:

@@ -21,6 +21,7 @@ _ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d")
 NO = ("no", "n", "false", "0", "off")
 _TRUTHS = dict.fromkeys(("yes", "y", "true", "1", "x", "on"), True) | dict.fromkeys(NO, False)
 _GROUPED = re.compile(r"\d{1,3}([, '\xa0\u202f]\d{3})+(\.0+)?")
+_EXPONENT = re.compile(r"\d([.,]\d{1,15})?[eE]\+?\d{1,2}")
 _WHOLE = re.compile(r"(\d{1,12})([.,]00?)?", re.ASCII)
 _SPEED = re.compile(r"(\d{1,12}(?:[.,]\d{1,2})?) ?([kmgt])(?:b|bps|be|e|b/s|bit/s|bit)?", re.IGNORECASE)
 _MBPS = {"k": Decimal("0.001"), "m": Decimal(1), "g": Decimal(1000), "t": Decimal(10**6)}
@@ -42,7 +43,7 @@ _PORT_KINDS = {
 }
 
 
-def require_intact(text: str) -> None:
+def require_intact(text: str, field: str) -> None:
     if text == BECAME_A_DATE:
         raise ValidationError(
             "The spreadsheet turned this into a date. Format the column as text, and retype it."
@@ -51,7 +52,7 @@ def require_intact(text: str) -> None:
         raise ValidationError("This holds a NUL character.")
     if text in _SPREADSHEET_ERRORS:
         raise ValidationError(f"The cell's formula failed with {text}.")
-    if "E+" in text and _ROUNDED.fullmatch(text):
+    if "E+" in text and field != "speed_mbps" and _ROUNDED.fullmatch(text):
         raise ValidationError(
             f"The spreadsheet rounded this to {text}. Format the column as text, and retype it."
         )
@@ -64,12 +65,15 @@ def truth(text: str) -> bool:
 
 
 def whole_number(text: str) -> int:
+    if _EXPONENT.fullmatch(text):
+        text = f"{Decimal(text.replace(',', '.')).normalize():f}"
     plain = re.sub(r"\..*|\D", "", text) if _GROUPED.fullmatch(text) else text
     if not (match := _WHOLE.fullmatch(plain)) or not int(match[1]):
         raise ValidationError("Write a whole number above zero, in digits alone.")
     return int(match[1])
 
 
+@lru_cache(maxsize=256)
 def speed_mbps(text: str, header: str) -> int:
     """The unit is the cell's own, or else the header's."""
     unit = squashed(header).removeprefix("speed")[:1]
@@ -117,6 +121,7 @@ def role(text: str) -> str:
     return next((kind for kind, words in _ROLES.items() if re.search(words, text.lower())), "other")
 
 
+@lru_cache(maxsize=256)
 def port_kind(text: str, header: str) -> str:
     """Under "Type", NetBox and others name the socket, of which there are hundreds."""
     if text.lower() in KINDS:

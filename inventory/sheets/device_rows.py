@@ -11,7 +11,7 @@ from inventory.models import Credential, Device, Endpoint, Fabric
 from inventory.sheets import cells
 from inventory.sheets.columns import DEVICES, FURTHER_CONTROLLERS
 from inventory.sheets.preview import Place, Plan
-from inventory.sheets.reading import Table
+from inventory.sheets.reading import Table, plain
 
 _NO_CREDENTIAL = "have an address but no credential, so they are not contacted until you give them one"
 _NO_DRIVER = "run no platform that Dropless reads, so they become unmanaged records"
@@ -22,9 +22,9 @@ class DeviceRows:
     def __init__(self, plan: Plan, fabric: Fabric, usual: Credential | None) -> None:
         self.plan, self.fabric, self.usual = plan, fabric, usual
         self.exact = {device.name: device for device in fabric.devices.all()}
-        self.folded = {name.casefold(): device for name, device in self.exact.items()}
+        self.folded = {plain(name).casefold(): device for name, device in self.exact.items()}
         credentials = list(fabric.credentials.defer("secrets"))
-        self.credentials = {name: each for each in credentials for name in (each.name.casefold(), each.name)}
+        self.credentials = {name: each for each in credentials for name in (plain(each.name).casefold(), each.name)}
         self.reached = set(Endpoint.objects.filter(device__fabric=fabric).values_list("device", "controller"))
         self.places: list[Place] = []
         self.meanings = {
@@ -99,7 +99,7 @@ class DeviceRows:
                 "rack",
             ):
                 values[name] = ""
-        if values.get("description") == device.description.replace("\r\n", "\n").strip():
+        if values.get("description") == plain(device.description).replace("\r\n", "\n"):
             del values["description"]
         if device.read_at:
             stated = {name: values.pop(name) for name in ("model", "serial") if name in values}

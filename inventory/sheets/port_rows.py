@@ -1,25 +1,24 @@
 """Works out what the rows of ports and cables would do. A cable adds the ports that it names, if need be."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import Any
 
 from inventory import cable_plan, ports, search
 from inventory.batches import Row
 from inventory.cable_plan import Cable
-from inventory.models import Device, Port
+from inventory.models import Device, FormerName, Port
 from inventory.sheets import cells
 from inventory.sheets.columns import CABLES, PORTS
 from inventory.sheets.device_rows import DeviceRows
 from inventory.sheets.preview import Place, Plan
-from inventory.sheets.reading import Table
+from inventory.sheets.reading import Table, plain
 
 _OWN_WORD = "differ from the port as its device reports it, which is kept"
 _NOT_REPORTED = "add a port that its device did not report when it was read"
 
 
 def _loose(name: str) -> str:
-    return "".join(name.casefold().split())
+    return "".join(plain(name).casefold().split())
 
 
 class PortRows:
@@ -27,7 +26,6 @@ class PortRows:
         self.plan, self.devices, self.fabric = plan, devices, devices.fabric
         # By the device's name and each thing that a sheet may call the port.
         self.known: dict[tuple[str, str], Port] = {}
-        self.by_mac: dict[tuple[str, str], Port | None] = {}
         # For each row that is checked, where it is and, if a cable made it, which end.
         self.places: list[tuple[Place, str]] = []
         self.cables: list[tuple[Place, Cable, bool]] = []
@@ -53,15 +51,15 @@ class PortRows:
         }
         owners = {device.pk: device for name in named if (device := self.devices.find(name)) and device.pk}
         for some in search.in_slices(owners):
-            for port in Port.objects.filter(device__in=some):
+            stored = Port.objects.filter(device__in=some).in_bulk()
+            # Discovery gives an entered port its real name, and the sheet may still have the old one.
+            for port_id, name in FormerName.objects.filter(port__device__in=some).values_list("port", "name"):
+                if port := stored.get(port_id):
+                    self.known[owners[port.device_id].name, _loose(name)] = port
+            for port in stored.values():
                 port.device = device = owners[port.device_id]
-                for spelling in (port.name, *port.document.get("aliases", ())):
-                    self.known.setdefault((device.name, _loose(spelling)), port)
-                self.known[device.name, port.name] = port
-                if port.mac and port.kind == "physical" and not port.entered:
-                    self.by_mac[device.name, port.mac] = (
-                        None if (device.name, port.mac) in self.by_mac else port
-                    )
+                for spelling in (*map(_loose, (*port.document.get("aliases", ()), port.name)), port.name):
+                    self.known[device.name, spelling] = port
         return list(owners)
 
     def _find(self, device: Device, name: str) -> Port | None:
@@ -96,7 +94,7 @@ class PortRows:
             end, values = self._end(place, given, "device", "name"), self._values(place, given)
             if end is None:
                 continue
-            port = self._find(*end) or self._renamed(*end, values) or self._new(*end)
+            port = self._find(*end) or self._new(*end)
             earlier, same = first.setdefault(id(port), (place, values))
             if earlier is not place and same == values:
                 self.plan.tell(place, PORTS, "skipped", str(port), f"It repeats row {earlier.number}.")
@@ -111,18 +109,10 @@ class PortRows:
         for place, given in self.plan.rows(tables, CABLES):
             yield from self._cable_row(place, given)
 
-    def _renamed(self, device: Device, name: str, values: dict[str, Any]) -> Port | None:
-        """Discovery knows a port by its MAC too, so the sheet that entered it may have it under another name."""
-        if values.get("kind", "physical") != "physical":
-            return None
-        if port := self.by_mac.get((device.name, values.get("mac") or "")):
-            self.known[device.name, _loose(name)] = port
-        return port
-
     def _values(self, place: Place, given: dict[str, str]) -> dict[str, Any]:
         meanings: dict[str, Callable[[str], Any]] = {
-            "kind": partial(cells.port_kind, header=place.header("kind")),
-            "speed_mbps": partial(cells.speed_mbps, header=place.header("speed_mbps")),
+            "kind": lambda text: cells.port_kind(text, place.header("kind")),
+            "speed_mbps": lambda text: cells.speed_mbps(text, place.header("speed_mbps")),
             "mac": lambda text: search.mac_of(text) or text,
             "members": cells.names,
             "management": cells.truth,

@@ -84,7 +84,7 @@ class Plan:
                 given = {name: text for name, text in zip(table.fields, texts, strict=True) if text}
                 for name, text in list(given.items()):
                     try:
-                        cells.require_intact(text)
+                        cells.require_intact(text, name)
                     except ValidationError as error:
                         self.refuse(place, name, error.messages[0])
                         del given[name]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import unicodedata
 import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -28,7 +29,7 @@ _HEADERS_WITHIN = 30
 _MOST_COLUMNS = 256
 _MOST_PARTS = 2000
 _LAST_ROW_OF_A_SHEET = 1_048_576
-_INVISIBLE = " \t\r\n\xa0\u200b\u2007\u202f\u3000\ufeff"
+_PLAIN_SPACES = str.maketrans("\xa0\u2007\u202f", "   ", "\u200b\ufeff")
 _TOO_MANY_ROWS = f"There are more than {MOST_ROWS:,} rows. Import them in parts."
 
 
@@ -55,6 +56,11 @@ class Table(NamedTuple):
 class Reading(NamedTuple):
     tables: list[Table]
     notes: list[str]
+
+
+def plain(text: str) -> str:
+    """Without differences that nobody can see."""
+    return (text if text.isascii() else unicodedata.normalize("NFC", text).translate(_PLAIN_SPACES)).strip()
 
 
 def _refusal(name: str, why: str) -> ValidationError:
@@ -157,7 +163,7 @@ class _Reader:
         numbered = enumerate(rows, 1)
         for _, cells in islice(numbered, _HEADERS_WITHIN):
             if layout := columns.layout_of(cells):
-                self._take(title, [cell.strip(_INVISIBLE) for cell in cells], layout, numbered)
+                self._take(title, [plain(cell) for cell in cells], layout, numbered)
                 return True
         return False
 
@@ -179,7 +185,7 @@ class _Reader:
             if not any(cells):
                 continue
             padded = [*cells, *[""] * (last + 1 - len(cells))]
-            kept = [padded[place].strip(_INVISIBLE) for place in places]
+            kept = [plain(padded[place]) for place in places]
             if not any(kept) or kept == headers or (cells[0].startswith("#") and not any(cells[1:])):
                 continue
             if any(cell.strip() for cell in cells[width:]) and len(cells) > len(written):

@@ -122,3 +122,13 @@ def test_times_are_shown_and_filtered_in_the_viewers_zone(db, monkeypatch):
     assert "2020-01-02 05:00:00 JST" in browser.get(reverse("audit"), day).text
     browser.cookies["zone"] = "Nowhere/Known"
     assert "Nothing matches" in browser.get(reverse("audit"), day).text
+
+
+def test_many_records_at_once_continue_the_chain(append, monkeypatch, django_capture_on_commit_callbacks):
+    monkeypatch.setattr(audit, "_AT_ONCE", 2)
+    append(1)
+    with django_capture_on_commit_callbacks(execute=True):
+        audit.record_many(PORTAL, (audit.Event("thing.done", after={"n": number}) for number in range(5)))
+    assert audit.noted_head()[0] == 6
+    append(1)
+    assert audit_verify.verify().message == "All 7 records are intact."

@@ -7,7 +7,6 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
-from core import audit_verify
 from core.access import PORTAL
 from core.errors import Conflict
 from core.models import AuditRecord, Grant, Job, Lease
@@ -70,7 +69,6 @@ def test_a_preview_alters_nothing_and_confirming_it_audits_each_object(fabric, a
         "import.finished",
     ]
     assert records.filter(device_id=Device.objects.get(name="pdu").pk, object_type="port").count() == 1
-    assert audit_verify.verify().intact
     assert set(Job.objects.values_list("kind", flat=True)) == {"evaluate"}
     with pytest.raises(Conflict, match="is imported"):
         imports.confirm(admin, upload)

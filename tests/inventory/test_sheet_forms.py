@@ -39,6 +39,7 @@ def read(content):
         pytest.param("\ufeff" + written(), id="byte-order mark"),
         pytest.param(written(lineterminator="\r"), id="old Mac line ends"),
         pytest.param("sep=;\n" + written(delimiter=";"), id="semicolons"),
+        pytest.param(written().replace("ü", "u\u0308").replace(" ", "\xa0"), id="unseen differences"),
         pytest.param(written(delimiter="\t"), id="tabs"),
         pytest.param(written([[f" {each.upper()}_" for each in ROWS[0]], *ROWS[1:]]), id="header spelling"),
         pytest.param(
@@ -106,6 +107,7 @@ def test_cells_that_a_spreadsheet_has_damaged_are_named(fabric):
         ("25000", "Speed (Mbps)"),
         ("25,000", "Speed (Mbps)"),
         ("25000.0", "speed_mbps"),
+        ("2.50E+07", "Speed (Kbps)"),
         ("25000000", "Speed (Kbps)"),
         ("25", "Speed (Gbps)"),
         ("25 Gbps", "Speed"),
