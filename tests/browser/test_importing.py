@@ -46,7 +46,7 @@ def test_a_sheet_is_corrected_imported_edited_in_bulk_and_searched(serve, sign_i
     expect(page.get_by_role("link", name="sw-a Ethernet1/1")).to_be_visible()
     look(page, "search")
     follow(page, "sw-a Ethernet1/1")
-    follow(page, "sw-a")
+    page.locator(".breadcrumbs a").last.click()
     look(page, "undiscovered")
 
     follow(page, "Import and export")
