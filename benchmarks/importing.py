@@ -7,7 +7,9 @@ through the preview, to the last audit record. `main(largest=True)` adds the mos
 import time
 from collections.abc import Callable
 from functools import partial
+from resource import RUSAGE_SELF, getrusage
 from statistics import median
+from unittest.mock import patch
 from uuid import uuid4
 
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -114,4 +116,9 @@ def main(*, largest: bool = False) -> None:
     if largest:
         sheet = port_sheet(1000, reading.MOST_ROWS // 1000)
         through_the_pages(browser, fabric := new_fabric(), device_sheet(1000))
-        report("Import 200,000 ports", seconds(partial(through_the_pages, browser, fabric, sheet)))
+        save = imports._save
+        with patch.object(
+            imports, "_save", lambda *given: report("Holding the lock", seconds(partial(save, *given)))
+        ):
+            report("Import 200,000 ports", seconds(partial(through_the_pages, browser, fabric, sheet)))
+        report("Peak memory", getrusage(RUSAGE_SELF).ru_maxrss / 1024, unit="MB")

@@ -24,10 +24,10 @@ _BLANK = state.Port(name="").model_dump(mode="json")
 _RULES: dict[str, "models.Field[Any, Any]"] = {
     "name": models.CharField(max_length=100, validators=[one_line]),
     "kind": models.CharField(choices=[(kind, kind) for kind in KINDS], default="physical", blank=True),
-    "description": models.CharField(max_length=500, blank=True, default="", validators=[one_line]),
+    "description": models.CharField(max_length=2000, blank=True, default=""),
     "speed_mbps": models.IntegerField(null=True, blank=True, validators=between(1, 10_000_000)),
 }
-_MOST_MEMBERS = 64
+_MOST_MEMBERS = 256
 
 
 def save(actor: Actor, port: Port, values: Mapping[str, Any]) -> Port:

@@ -97,8 +97,6 @@ class BulkEditForm(forms.Form):
 
     MOST_LISTED = 500
 
-    template_name = "inventory/bulk_edit_fields.html"
-
     site = forms.CharField(required=False, max_length=100)
     rack = forms.CharField(required=False, max_length=100)
     add_tags = NamesField(label="Add tags")
@@ -117,7 +115,7 @@ class BulkEditForm(forms.Form):
         self.matching = matching
         rows = list(matching.values_list("pk", "name", "fabric_id"))
         self.total = len(rows)
-        self.initial = {"devices": [pk for pk, *_ in rows], "count": self.total}
+        self.initial = {"devices": [pk for pk, *_ in rows], "count": self.total} | self.initial
         if self.total > self.MOST_LISTED:
             del self.fields["devices"]
         else:

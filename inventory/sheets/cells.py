@@ -48,8 +48,6 @@ def require_intact(text: str, field: str) -> None:
         raise ValidationError(
             "The spreadsheet turned this into a date. Format the column as text, and retype it."
         )
-    if "\x00" in text:
-        raise ValidationError("This holds a NUL character.")
     if text in _SPREADSHEET_ERRORS:
         raise ValidationError(f"The cell's formula failed with {text}.")
     if "E+" in text and field != "speed_mbps" and _ROUNDED.fullmatch(text):
@@ -74,8 +72,10 @@ def whole_number(text: str) -> int:
 
 
 @lru_cache(maxsize=256)
-def speed_mbps(text: str, header: str) -> int:
-    """The unit is the cell's own, or else the header's."""
+def speed_mbps(text: str, header: str) -> int | None:
+    """The unit is the cell's own, or else the header's. Zero is how many programs say that none is known."""
+    if text == "0":
+        return None
     unit = squashed(header).removeprefix("speed")[:1]
     if match := _SPEED.fullmatch(text) or (unit == "g" and _SPEED.fullmatch(text + unit)):
         return int(Decimal(match[1].replace(",", ".")) * _MBPS[match[2].lower()])

@@ -24,7 +24,9 @@ class DeviceRows:
         self.exact = {device.name: device for device in fabric.devices.all()}
         self.folded = {plain(name).casefold(): device for name, device in self.exact.items()}
         credentials = list(fabric.credentials.defer("secrets"))
-        self.credentials = {name: each for each in credentials for name in (plain(each.name).casefold(), each.name)}
+        self.credentials = {
+            name: each for each in credentials for name in (plain(each.name).casefold(), each.name)
+        }
         self.reached = set(Endpoint.objects.filter(device__fabric=fabric).values_list("device", "controller"))
         self.places: list[Place] = []
         self.meanings = {

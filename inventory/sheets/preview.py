@@ -61,6 +61,7 @@ class Plan:
     def tell(self, place: Place, kind: str, outcome: str, subject: str = "", message: str = "") -> None:
         self.counts[kind, outcome] += 1
         if outcome != "unchanged":
+            subject = f"{kind.removesuffix('s').capitalize()} {subject}".strip()
             self.lines.append(Line(place.table.title, place.number, outcome, "", subject, message))
 
     def take(self, place: Place, kind: str, edits: list[Edit]) -> None:

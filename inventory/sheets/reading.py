@@ -140,6 +140,9 @@ class _Reader:
             raise _refusal(
                 file.name, f"Line {line} is not UTF-8 text. Save it as “CSV UTF-8” or xlsx."
             ) from None
+        if "\x00" in text:
+            line = text.count("\n", 0, text.index("\x00")) + 1
+            raise _refusal(file.name, f"Line {line} holds a NUL character. Save it as “CSV UTF-8” or xlsx.")
         for delimiter in ",;\t|":
             start = io.StringIO(text[:100_000], newline="")
             if any(map(columns.layout_of, islice(csv.reader(start, delimiter=delimiter), _HEADERS_WITHIN))):
@@ -233,10 +236,13 @@ def _sheet_rows(sheet: Any) -> Iterator[list[str]]:
     sheet.reset_dimensions()
     width = max(map(len, sheet.iter_rows(max_row=_HEADERS_WITHIN, values_only=True)), default=1)
     for values in sheet.iter_rows(max_col=min(width, _MOST_COLUMNS) or 1, values_only=True):
-        yield [value if isinstance(value, str) else _text_of(value) for value in values]
+        yield [_text_of(value) for value in values]
 
 
 def _text_of(value: Any) -> str:
+    if isinstance(value, str):
+        # This is how Excel writes the first half of a line break.
+        return value.replace("_x000D_", "").replace("\r\n", "\n")
     if isinstance(value, date | time | timedelta):
         return BECAME_A_DATE
     return "" if value is None else str(value).removesuffix(".0")

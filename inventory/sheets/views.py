@@ -60,7 +60,7 @@ class AlterationTable(tables.Table):
 
 
 class ImportList(FabricTablePage):
-    title = "Import and export"
+    title = "Imports"
     template_name = "inventory/imports.html"
     queryset = Import.objects.all()
     table_class = ImportTable

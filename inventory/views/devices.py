@@ -39,6 +39,7 @@ class BulkEdit(FormPage):
     """Edits the devices that the list's filters leave."""
 
     title = "Edit several devices"
+    template_name = "inventory/bulk_edit.html"
     form_class = BulkEditForm
 
     def authorise(self) -> None:
@@ -48,8 +49,14 @@ class BulkEdit(FormPage):
     def crumbs(self) -> Crumbs:
         return [("Devices", self._list())]
 
+    def get_initial(self) -> dict[str, Any]:
+        return {"devices": []} if self.request.GET.get("ticked") else {}
+
     def _list(self) -> str:
-        return reverse("devices", query=self.request.GET)
+        return reverse(
+            "devices",
+            query={name: value for name, value in self.request.GET.dict().items() if name != "ticked"},
+        )
 
     def get_form_kwargs(self) -> dict[str, Any]:
         chosen = DeviceFilter(self.request.GET, self.actor.visible(Device.objects.all(), Right.OPERATE))

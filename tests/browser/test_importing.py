@@ -14,7 +14,8 @@ def test_a_sheet_is_corrected_imported_edited_in_bulk_and_searched(serve, sign_i
 
     def upload(**sheets):
         files = [
-            {"name": f"{name}.csv", "mimeType": "text/csv", "buffer": text.encode()} for name, text in sheets.items()
+            {"name": f"{name}.csv", "mimeType": "text/csv", "buffer": text.encode()}
+            for name, text in sheets.items()
         ]
         page.get_by_label("Files").set_input_files(files)
         press(page, "Preview")
@@ -22,7 +23,9 @@ def test_a_sheet_is_corrected_imported_edited_in_bulk_and_searched(serve, sign_i
     follow(page, "Devices")
     follow(page, "Import")
     look(page, "import-form")
-    upload(devices=DEVICES.replace("2222", "ssh").replace("windows", "w2k"), ports=PORTS.replace("h1,", "h9,"))
+    upload(
+        devices=DEVICES.replace("2222", "ssh").replace("windows", "w2k"), ports=PORTS.replace("h1,", "h9,")
+    )
     expect(page.get_by_text("3 errors in 5 rows")).to_be_visible()
     look(page, "import-errors")
     follow(page, "Upload again")
@@ -49,7 +52,7 @@ def test_a_sheet_is_corrected_imported_edited_in_bulk_and_searched(serve, sign_i
     page.locator(".breadcrumbs a").last.click()
     look(page, "undiscovered")
 
-    follow(page, "Import and export")
+    follow(page, "Imports")
     follow(page, "Import spreadsheets")
     upload(many="Device,Name\n" + "".join(f"pdu,outlet {number}\n" for number in range(2500)))
     look(page, "import-progress")
@@ -58,7 +61,7 @@ def test_a_sheet_is_corrected_imported_edited_in_bulk_and_searched(serve, sign_i
     follow(page, "Ports")
     expect(page.get_by_text("of 2,504")).to_be_visible()
     look(page, "ports")
-    follow(page, "Import and export")
+    follow(page, "Imports")
     follow(page, "Export the inventory")
     with page.expect_download() as download:
         press(page, "Download")

@@ -300,7 +300,7 @@ def test_the_api_previews_confirms_and_exports(fabric, api):
     body = {"fabric": fabric.pk, "file": files_of(DEVICES, CABLES)}
     upload = api.post("/api/v1/imports/", body, format="multipart").json()
     lines = api.get(f"/api/v1/imports/{upload['id']}/lines/").json()
-    assert (upload["status"], lines["count"], lines["results"][0]["subject"]) == ("ready", 9, "sw-a")
+    assert (upload["status"], lines["count"], lines["results"][0]["subject"]) == ("ready", 9, "Device sw-a")
     assert api.post(f"/api/v1/imports/{upload['id']}/confirm/").json()["status"] == "imported"
     reply = api.get(f"/api/v1/fabrics/{fabric.pk}/sheets/", {"table": "cables", "type": "csv"})
     assert (
