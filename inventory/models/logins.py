@@ -2,12 +2,14 @@
 
 from django.db import models
 
+from core import encryption
 from core.models import User
 from inventory.models.devices import Device
 from inventory.models.fabrics import Fabric
 from inventory.validators import between, host_name_or_address, one_line
 
 
+@encryption.sealed("secrets")
 class Credential(models.Model):
     MAX_REJECTIONS = 3
 
