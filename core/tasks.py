@@ -5,7 +5,6 @@ from django.core.management import call_command
 from django.db import connections
 from django.db.models import Q
 from django.utils import timezone
-from kombu.transport.sqlalchemy import Channel
 
 from core import background, jobs
 from core.models import Job
@@ -34,8 +33,5 @@ def tidy_up() -> None:
     Process.objects.filter(expires_at__lt=now - timedelta(hours=1)).delete()
     call_command("clearsessions")
     with current_app.connection_for_write() as broker:
-        channel = broker.default_channel
-        # The embedded broker only marks the messages that it has delivered.
-        if isinstance(channel, Channel):
-            channel.session.query(channel.message_cls).filter_by(visible=False).delete()
-            channel.session.commit()
+        if forget_delivered := getattr(broker.default_channel, "forget_delivered", None):
+            forget_delivered()

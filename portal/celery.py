@@ -1,10 +1,9 @@
 """The Celery application. Messages only wake workers: `core.jobs` keeps the truth in the database."""
 
 from celery import Celery
-from kombu.transport.sqlalchemy import Transport
+from kombu.transport import TRANSPORT_ALIASES
 
-# The embedded broker takes its polling interval from nowhere else.
-Transport.polling_interval = 0.1
+TRANSPORT_ALIASES["embedded"] = "portal.embedded_broker:Transport"
 
 
 def new_app() -> Celery:

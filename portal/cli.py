@@ -11,6 +11,7 @@ STANDALONE = {
     "serve": "Run the portal: web, worker and scheduler.",
     "demo": "Run the portal with a lab of simulated devices.",
     "web": "Run the web server by itself.",
+    "ready": "Ask a process on this host whether it is ready.",
     "inspect": "Show the settings in a saved switch configuration.",
     "diagnose": "Judge a fabric snapshot, offline.",
     "export": "Write a fabric as a file, through the API.",

@@ -1,6 +1,7 @@
 """The data folder: where an installation keeps its keys and, when embedded, its database."""
 
 import os
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -75,7 +76,7 @@ def _server_has_tables() -> bool:
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Write a file that only its owner can read, and that is whole or absent even after a power cut."""
-    draft = path.with_name(f"{path.name}.{os.getpid()}.new")
+    draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}.new")
     try:
         draft.touch(mode=0o600, exist_ok=False)
         with draft.open("wb") as stream:

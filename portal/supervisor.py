@@ -66,7 +66,9 @@ def run(
 
 def run_step(*arguments: str, stdin: str = "") -> str:
     """Run a subcommand in a process of its own, so that this one stays small. Returns its output."""
-    step = subprocess.run([*DROPLESS, *arguments], input=stdin, stdout=subprocess.PIPE, text=True)
+    step = subprocess.run(
+        [*DROPLESS, *arguments], env=os.environ | _ENVIRONMENT, input=stdin, stdout=subprocess.PIPE, text=True
+    )
     if step.returncode:
         raise SystemExit(step.returncode)
     return step.stdout

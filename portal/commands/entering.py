@@ -1,5 +1,6 @@
 """Sets Django up on the data folder that a command names."""
 
+import gc
 import os
 import tempfile
 from collections.abc import Iterator
@@ -28,6 +29,8 @@ def entered(name: str, arguments: list[str]) -> Iterator[None]:
             may_be_new = name in ("create-admin", "prepare") and "--check" not in arguments
             installation.select(early.make_context(name, arguments).params["data_dir"], may_be_new=may_be_new)
         django.setup()
+        # What is loaded by now stays, so no collection need look at it, not even the one at exit.
+        gc.freeze()
         try:
             yield
         except Exception as error:

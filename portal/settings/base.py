@@ -1,5 +1,6 @@
 """The data folder and its keys."""
 
+import gc
 from pathlib import Path
 
 import django_stubs_ext
@@ -8,6 +9,8 @@ import environ
 from core import key_file
 from portal.installation import default_data_dir, keys_file
 
+# At the default of 700, collections take a quarter of the time that a process needs to start.
+gc.set_threshold(50_000)
 # Lets annotations such as QuerySet[Device] be written on Django's classes.
 django_stubs_ext.monkeypatch()
 

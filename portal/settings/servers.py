@@ -29,8 +29,8 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 LEASE_SECONDS: float = env.float("DROPLESS_LEASE_SECONDS", default=20)
 WORKER_GROUPS: list[str] = env.list("DROPLESS_WORKER_GROUPS", default=["default"])
 
-CELERY_BROKER_URL = env.str("REDIS_URL", default="") or f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}"
-if env.str("REDIS_URL", default=""):
+if _url := env.str("REDIS_URL", default=""):
+    CELERY_BROKER_URL = _url
     # A job is stored before it is announced, so a request never waits long for a broker that is away.
     CELERY_BROKER_TRANSPORT_OPTIONS = {
         "max_retries": 0,
@@ -44,6 +44,8 @@ if env.str("REDIS_URL", default=""):
             socket.TCP_USER_TIMEOUT: 10_000,
         },
     }
+else:
+    CELERY_BROKER_URL = f"embedded+sqlite:///{DATA_DIR / 'broker.sqlite3'}"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
