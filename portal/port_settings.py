@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from inventory import intents
+from inventory import intent_parts
 from inventory.models import Device
 from lossless.compare import COMPARED_SETTINGS, compare
 from lossless.state import Port, Settings, State
@@ -30,7 +30,7 @@ class Setting:
 
 
 def wanted_on(device: Device, state: State) -> dict[str, Wanted]:
-    own_part = intents.current(device.fabric).with_devices({device.name: device.name})
+    own_part = intent_parts.of_devices(device.fabric, [device])
     return wanted_by_device(own_part, {device.name: state}).get(device.name, {})
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from html import escape
 
-from django.db.models import Case, F, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models import F, Max, Q, QuerySet
 from django.urls import reverse
 from django.utils.safestring import SafeString
 
@@ -15,9 +15,7 @@ from telemetry.rates import Measure
 
 def hottest_first(devices: QuerySet[Device], measure: Measure, lately_polled: Q) -> QuerySet[Device]:
     """Each with its hottest port's value as `highest`, which is null unless its poll is current."""
-    own = PortRates.objects.filter(port__device=OuterRef("pk")).annotate(value=measure.value)
-    highest = Subquery(own.filter(value__isnull=False).order_by("-value").values("value")[:1])
-    rows = devices.annotate(highest=Case(When(lately_polled, then=highest)))
+    rows = devices.annotate(highest=Max(measure.value("ports__rates__"), filter=lately_polled))
     return rows.order_by(F("highest").desc(nulls_last=True), "name", "pk")
 
 
@@ -31,7 +29,7 @@ def legend(measure: Measure) -> list[tuple[str, str]]:
 def squares(device_ids: Collection[int], measure: Measure, gaps: Collection[int]) -> dict[int, SafeString]:
     """By device id. `gaps` are the devices whose latest poll left some rates unknown."""
     rates = PortRates.objects.filter(port__device__in=device_ids)
-    values = dict(rates.values_list("pk", measure.value))
+    values = dict(rates.values_list("pk", measure.value()))
     ports = Port.objects.filter(device__in=device_ids, kind="physical", present=True)
     # A page has thousands of squares, too many for a template or for reversing each address.
     before, _, after = reverse("port", args=[0]).rpartition("0")

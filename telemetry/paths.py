@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import Exists, OuterRef, QuerySet
 
 from drivers.registry import DRIVERS
-from inventory import intents, snapshots, states
+from inventory import intent_parts, snapshots, states
 from inventory.models import CurrentState, Device, Link, Network, Port
 from lossless import snapshot
 from lossless.tracing import Hop, trace
@@ -90,7 +90,7 @@ def _part_of_fabric(network: Network, device_ids: list[int]) -> snapshot.Snapsho
     cables = Link.objects.filter(a__device__in=device_ids, b__device__in=device_ids)
     ends = cables.values_list("a__device__name", "a__name", "b__device__name", "b__name")
     return snapshot.Snapshot(
-        intent=intents.current(network.fabric).with_devices({each.name: each.name for each in devices}),
+        intent=intent_parts.of_devices(network.fabric, devices),
         states=states.by_device_name(CurrentState.objects.filter(device__in=device_ids)),
         links=tuple(snapshot.Link(a=PortRef(*row[:2]), b=PortRef(*row[2:])) for row in ends),
         unreadable={device.name: why for device in devices if (why := snapshots.distrust(device))},

@@ -25,10 +25,9 @@ class Measure:
     # Where the second, third and fourth shades of a heat map begin. The first is anything above nothing.
     steps: tuple[float, ...] = (10, 100, 1000)
 
-    @property
-    def value(self) -> Any:
-        """The busier direction's. Null only if neither is known."""
-        one, other = self.figures[0], self.figures[-1]
+    def value(self, through: str = "") -> Any:
+        """The busier direction's, null only if neither is known. `through` leads from another model."""
+        one, other = through + self.figures[0], through + self.figures[-1]
         return F(one) if one == other else Greatest(Coalesce(one, other), Coalesce(other, one))
 
     @property
@@ -111,7 +110,7 @@ def with_ports() -> QuerySet[PortRates]:
 
 def ranked(rows: QuerySet[PortRates], measure: Measure) -> QuerySet[Any]:
     """The ports that show any of a measure, given as `value`, the highest first."""
-    return rows.filter(measure.above_nothing).annotate(value=measure.value).order_by("-value", "pk")
+    return rows.filter(measure.above_nothing).annotate(value=measure.value()).order_by("-value", "pk")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -144,7 +143,7 @@ def activity_of(fabric: Fabric) -> Activity:
     )
     counts: dict[str, Any] = {}
     for name, measure in MEASURES.items():
-        counts[f"{name}_reporting"] = Count(measure.value)
+        counts[f"{name}_reporting"] = Count(measure.value())
         counts[f"{name}_showing"] = Count("pk", filter=measure.above_nothing)
     found = current([fabric]).aggregate(sent=Sum("tx_bytes"), **counts)
     ports = {

@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import Http404
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
@@ -10,7 +10,7 @@ from django.views.generic import TemplateView
 from core.exports import Sheet
 from core.models import AuditRecord, Job
 from core.views.base import Crumbs, DetailPage, Page
-from inventory import cabling, captures, snapshots
+from inventory import cable_plan, cabling, captures, snapshots
 from inventory.filters import DeviceFilter
 from inventory.forms.devices import MomentForm
 from inventory.intents import UNMANAGED_KINDS
@@ -53,10 +53,6 @@ class DeviceList(HealthTablePage, FabricTablePage):
 def _state_of(device: Device) -> State | None:
     current = CurrentState.objects.filter(device=device).first()
     return current.state if current else None
-
-
-def _far_ends(device: Device) -> dict[int, Port]:
-    return cabling.far_ends(Link.objects.filter(Q(a__device=device) | Q(b__device=device)))
 
 
 class _StatePage(Page):
@@ -117,7 +113,8 @@ class DeviceDetail(_StatePage, DetailPage):
         device = self.object
         if state := _state_of(device):
             rows = dict(device.ports.values_list("name", "pk"))
-            context |= self.describe(state, rows, _far_ends(device), wanted_on(device, state))
+            far_ends = cabling.far_ends(Link.objects.filter(cable_plan.at_ports(rows.values())))
+            context |= self.describe(state, rows, far_ends, wanted_on(device, state))
         standing = access.standing(self.actor, device)
         capture = Job.objects.filter(kind=captures.JOB, subject_id=device.pk).order_by("-pk").first()
         return super().get_context_data(
@@ -206,7 +203,7 @@ class PortDetail(DetailPage):
                 each for each in settings if each.known or each.wanted or each.configured or each.saved
             ],
             absent=[each for each in settings if not each.known and not each.wanted],
-            far=_far_ends(device).get(self.object.pk),
+            far=cabling.far_ends_of([self.object]).get(self.object.pk),
             members=device.ports.filter(name__in=read.members),
             holders=device.ports.filter(name__in=holders),
             **context,

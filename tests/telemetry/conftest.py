@@ -1,6 +1,7 @@
 import pytest
 from django.utils import timezone
 
+from inventory import intent_parts
 from lab.lab import Lab
 from tests.telemetry.rigs import Live, WallClock, Written
 
@@ -10,6 +11,8 @@ def clock(monkeypatch):
     """The time of day for the portal, and the passing of time for the poller and the lab."""
     clock = WallClock()
     monkeypatch.setattr(timezone, "now", clock.now)
+    # Revisions of different tests share ids, and under this clock their times too.
+    intent_parts.parsed.cache_clear()
     return clock
 
 
