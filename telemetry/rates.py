@@ -98,8 +98,10 @@ def lately_polled(fabrics: Iterable[Fabric]) -> Q:
     return Q(Q(pk__in=[]), *each, _connector=Q.OR)
 
 
-def current(fabrics: Iterable[Fabric]) -> QuerySet[PortRates]:
-    return PortRates.objects.filter(port__device__in=Device.objects.filter(lately_polled(fabrics)))
+def current(fabrics: Sequence[Fabric]) -> QuerySet[PortRates]:
+    # Asked for the recent polls instead, PostgreSQL expects one row and then looks up each port by itself.
+    silent = Device.objects.filter(fabric__in=fabrics).exclude(lately_polled(fabrics))
+    return PortRates.objects.filter(port__device__fabric__in=fabrics).exclude(port__device__in=silent)
 
 
 def with_ports() -> QuerySet[PortRates]:

@@ -106,7 +106,7 @@ def test_search_finds_a_port_by_address_or_by_any_spelling_of_its_mac(estate, br
         port.mac.upper().replace(":", "-"),
         f"{digits[:4]}.{digits[4:8]}.{digits[8:]}",
     ):
-        assert browser.get(reverse("search"), {"q": text}).context["ports"] == [port]
+        assert [hit.port for hit in browser.get(reverse("search"), {"q": text}).context["ports"]] == [port]
 
 
 def test_every_column_sorts_and_paging_keeps_the_filters(estate, browser):
