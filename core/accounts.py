@@ -1,4 +1,4 @@
-"""Actions on users, their grants and their API tokens."""
+"""Actions on users and their grants."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,7 +8,7 @@ from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
 
-from core import audit, edits
+from core import audit, edits, guesses
 from core.access import Actor, Right
 from core.errors import Conflict
 from core.models import Grant, Role, User
@@ -33,9 +33,13 @@ def save_user(actor: Actor, user: User, values: Mapping[str, Any]) -> User:
     if user.pk and values.get("username", user.username) != user.username:
         raise ValidationError({"username": "The history knows a user by name, so it cannot change."})
     if (password := values.pop("password", "")) or not user.pk:
+        if not user.is_local:
+            raise ValidationError({"password": f"{user} signs in through the identity provider."})
         secrets["password"] = _hashed(password, User(username=values.get("username", user.username)))
     with audit.action():
         edits.save(actor, user, values, secrets=secrets)
+        if secrets:
+            guesses.forgive(user.username)
         if not user.is_active:
             _keep_an_admin()
     return user
@@ -65,11 +69,18 @@ def grant(actor: Actor, user: User, role: str, fabric_id: int | None) -> Grant:
     actor.require(Right.ADMINISTER, fabric_id)
     values = {"user": user, "role": role, "fabric_id": fabric_id}
     with audit.action():
-        return Grant.objects.filter(**values).first() or edits.save(actor, Grant(), values)
+        return Grant.objects.filter(from_provider=False, **values).first() or edits.save(
+            actor, Grant(), values
+        )
 
 
 def revoke(actor: Actor, granted: Grant) -> None:
     actor.require(Right.ADMINISTER, granted.fabric_id)
+    if granted.from_provider:
+        raise Conflict(
+            "This role comes from a group at the identity provider, and would return at the next sign-in. "
+            "Remove the user from that group, or deactivate them here."
+        )
     with audit.action():
         edits.delete(actor, granted, "user", "role")
         if granted.fabric_id is None and granted.role == Role.ADMIN:

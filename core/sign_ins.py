@@ -1,4 +1,4 @@
-"""Puts sign-ins, failed ones included, in the audit log."""
+"""Puts sign-ins, failed ones included, in the audit log. Throttling bounds how many can fail."""
 
 from typing import Any
 
@@ -6,24 +6,22 @@ from django.contrib.auth import signals
 from django.dispatch import receiver
 from django.http import HttpRequest
 
-from core import audit
-from core.access import Actor
+from core import audit, background, guesses
+from core.access import Actor, address_of
 from core.models import User
 
-
-def _address(request: HttpRequest | None) -> str:
-    return str(request.META.get("REMOTE_ADDR", "")) if request else ""
+background.every(600)(guesses.forget_old)
 
 
 @receiver(signals.user_logged_in)
 def _signed_in(request: HttpRequest, user: User, **_: Any) -> None:
-    audit.record(Actor(user, _address(request)), "user.signed_in", user)
+    audit.record(Actor(user, address_of(request)), "user.signed_in", user)
 
 
 @receiver(signals.user_logged_out)
 def _signed_out(request: HttpRequest, user: User | None, **_: Any) -> None:
     if user:
-        audit.record(Actor(user, _address(request)), "user.signed_out", user)
+        audit.record(Actor(user, address_of(request)), "user.signed_out", user)
 
 
 @receiver(signals.user_login_failed)
@@ -31,5 +29,5 @@ def _failed(credentials: dict[str, str], request: HttpRequest | None = None, **_
     # A name that matches nobody is not kept: it is often a password typed into the wrong box.
     user = User.objects.filter(username=credentials.get("username", "")).first()
     audit.record(
-        Actor(None, _address(request)), "user.sign_in_failed", user, detail="" if user else "No such user."
+        Actor(None, address_of(request)), "user.sign_in_failed", user, detail="" if user else "No such user."
     )

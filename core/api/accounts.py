@@ -3,9 +3,13 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from rest_framework import mixins, serializers
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, serializers, status
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
 
-from core import accounts, tokens
+from core import accounts, second_factors, tokens
 from core.api.base import ReadViewSet, WriteViewSet
 from core.filters import TokenFilter, UserFilter
 from core.models import Token, User
@@ -43,6 +47,13 @@ class UserViewSet(WriteViewSet):
 
     def restrict(self, rows: QuerySet[Any]) -> QuerySet[Any]:
         return accounts.visible_users(self.actor)
+
+    @extend_schema(request=None, responses={204: None})
+    @action(detail=True, methods=["post"], url_path="reset-second-factor")
+    def reset_second_factor(self, request: Request, pk: str) -> Response:
+        """Remove the user's authenticator app and recovery codes."""
+        second_factors.reset(self.actor, self.get_object())
+        return Response(status=status.HTTP_204_NO_CONTENT)
 
 
 class TokenSerializer(serializers.ModelSerializer[Token]):

@@ -1,17 +1,30 @@
 from typing import Any
 
+import django_tables2 as tables
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.db.models import Count, Q, QuerySet
 from django.urls import reverse
 
-from core import accounts
+from core import accounts, second_factors
 from core.access import Right
 from core.filters import UserFilter
 from core.forms.accounts import UserForm
 from core.models import User
 from core.tables import UserTable
-from core.views.base import Crumbs, DeletePage, FormPage, Page, TablePage
+from core.views.base import ActionPage, Crumbs, DeletePage, FormPage, Page, TablePage
+
+
+class SignInTable(UserTable):
+    has_second_factor = tables.Column("Signs in with", orderable=False)
+
+    class Meta:
+        sequence = ("username", "email", "is_active", "has_second_factor", "...")
+
+    def render_has_second_factor(self, value: bool, record: User) -> str:
+        if not record.is_local:
+            return "Identity provider"
+        return "Password and code" if value else "Password"
 
 
 class _Users(Page):
@@ -22,7 +35,7 @@ class _Users(Page):
 class UserList(_Users, TablePage):
     title = "Users"
     template_name = "core/users.html"
-    table_class = UserTable
+    table_class = SignInTable
     filterset_class = UserFilter
     shown_filters = ("q",)
 
@@ -58,3 +71,12 @@ class UserEdit(_Users, FormPage):
 class UserDelete(_Users, DeletePage):
     action = accounts.delete_user
     list_route = "users"
+
+
+class SecondFactorReset(_Users, ActionPage):
+    def back(self) -> str:
+        return reverse("users")
+
+    def perform(self) -> None:
+        second_factors.reset(self.actor, self.object)
+        messages.success(self.request, f"{self.object} now signs in with a password alone.")

@@ -1,4 +1,4 @@
-"""Pages, and who may see them."""
+"""Pages, and what every request passes through."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -7,9 +7,6 @@ from portal.settings.base import ROOT, env
 
 DEBUG = False
 ALLOWED_HOSTS = env.list("DROPLESS_ALLOWED_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
-if env.bool("DROPLESS_BEHIND_TLS_PROXY", default=False):
-    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
-    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
 DATA_UPLOAD_MAX_MEMORY_SIZE = 20 * 1024 * 1024
 # A network's form has a checkbox for each port.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 50_000
@@ -22,6 +19,9 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "django.forms",
+    "allauth.account",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "django_filters",
     "django_htmx",
     "django_tables2",
@@ -39,10 +39,14 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "core.proxies.middleware",
+    "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "core.refusals.middleware",
+    "allauth.account.middleware.AccountMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -75,13 +79,5 @@ STATICFILES_DIRS = [ROOT / "static", ("plotly", _plotly / "package_data")]
 # Serving straight from the packages means that there is no collectstatic step to forget.
 WHITENOISE_USE_FINDERS = True
 
-AUTH_USER_MODEL = "core.User"
-AUTH_PASSWORD_VALIDATORS = [
-    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
-    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
-]
-LOGIN_URL = "login"
-LOGIN_REDIRECT_URL = "/"
-LOGOUT_REDIRECT_URL = "login"
 TIME_ZONE = "UTC"
 USE_I18N = False
