@@ -120,10 +120,7 @@ def _store(fabric: Fabric, snapshot: Snapshot) -> list[Target]:
     )
     pairs = list(zip(devices, snapshot.states.values(), strict=True))
     CurrentState.objects.bulk_create(CurrentState(device=d, text=read.model_dump_json()) for d, read in pairs)
-    Endpoint.objects.bulk_create(
-        Endpoint(device=d, protocol="ssh", address=f"{d.name}.invalid", port=22, credential=credential)
-        for d in devices
-    )
+    Endpoint.objects.bulk_create(_endpoint(device, credential) for device in devices)
     Adapter.objects.bulk_create(
         Adapter(device=device, name=adapter.name, document=adapter.model_dump(mode="json"))
         for device, read in pairs
@@ -144,6 +141,12 @@ def _store(fabric: Fabric, snapshot: Snapshot) -> list[Target]:
         )
         for device, read in pairs
     ]
+
+
+def _endpoint(device: Device, credential: Credential) -> Endpoint:
+    protocol = device.driver.protocols[0]
+    reach = {"address": f"{device.name}.invalid", "port": Endpoint.DEFAULT_PORTS[protocol]}
+    return Endpoint(device=device, protocol=protocol, credential=credential, **reach)
 
 
 def _ports(device: Device, read: state.State) -> Iterator[Port]:

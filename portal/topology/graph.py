@@ -3,15 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cached_property
 
-from django.db.models import Max, Min, QuerySet
+from django.db.models import Max, QuerySet
 from django.urls import reverse
 
 from inventory.models import Device, Fabric, Link
 from telemetry import health, rates
-from telemetry.models import Finding
+from telemetry.models import Finding, PortRates
 
 WORST_FIRST = ("critical", "warning", "unknown", "healthy", "unmanaged")
 
@@ -52,7 +51,9 @@ class Graph:
         self.statuses = {
             pk: healths[pk].status if device.managed else "unmanaged" for pk, device in self.devices.items()
         }
-        self.current_rates = rates.current([fabric]).filter(port__device__in=devices)
+        polled = dict(devices.filter(rates.lately_polled([fabric])).values_list("pk", "poll__at"))
+        self.oldest_reading = min(polled.values(), default=None)
+        self.current_rates = PortRates.objects.filter(port__device__in=polled)
         self.loads = dict(self.current_rates.values_list("port__device").annotate(Max("load")))
         self.cabled: dict[int, set[int]] = defaultdict(set)
         for one, other in links.order_by().values_list("a__device", "b__device").distinct():
@@ -77,13 +78,6 @@ class Graph:
         near = centre | _cabled_to(centre)
         links = Link.objects.filter(a__device__in=near, b__device__in=near)
         return cls(device.fabric, device.fabric.devices.filter(pk__in=near), links)
-
-    @cached_property
-    def oldest_reading(self) -> datetime | None:
-        """Of those that give a load."""
-        current = self._rows.filter(rates.lately_polled([self.fabric]))
-        oldest: datetime | None = current.aggregate(at=Min("poll__at"))["at"]
-        return oldest
 
     @cached_property
     def faults(self) -> dict[int, str]:
