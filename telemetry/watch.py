@@ -4,8 +4,8 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
@@ -25,7 +25,10 @@ LONGEST_BACKOFF_SECONDS = 120
 # Multiples of this fall evenly over an interval, however many there are.
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 # Hundreds of devices may log in at once, and must not each take a connection to the database.
-_database_turns = threading.Semaphore(4)
+LOGINS_BEGINNING = 4
+_turns_to_begin = threading.Semaphore(LOGINS_BEGINNING)
+# Apart from those, because a login that is beginning may have to wait until another has ended.
+_turns_to_end = threading.Semaphore(2)
 
 Clock = Callable[[], float]
 
@@ -95,7 +98,7 @@ class Watch:
             return self._failed(target, "The poll hit an internal error. The worker's log has the details.")
 
     def _poll(self, target: Target) -> Polled:
-        self._channel = self._channel or _connect(target.device)
+        self._channel = self._channel or connect(target.device)
         began = self._clock()
         counters = target.device.driver.poll(self._channel, target.state)
         # A port that no read has shown yet has no page, and its name has not been made safe to store.
@@ -132,26 +135,22 @@ class Watch:
                 channel.close()
 
 
-def _connect(device: Device) -> Channel:
-    def attempt(access: Access) -> Channel:
-        with _turn_given_up():
-            return device.driver.connect(access)
+def connect(device: Device) -> Channel:
+    with ExitStack() as turn:
 
-    with _database_turns:
-        try:
-            return connections.log_in(device, attempt)
-        finally:
-            _leave_database()
+        def take(turns: threading.Semaphore) -> None:
+            turn.enter_context(turns)
+            turn.callback(_leave_database)
 
+        def attempt(access: Access) -> Channel:
+            turn.close()
+            try:
+                return device.driver.connect(access)
+            finally:
+                take(_turns_to_end)
 
-@contextmanager
-def _turn_given_up() -> Iterator[None]:
-    _leave_database()
-    _database_turns.release()
-    try:
-        yield
-    finally:
-        _database_turns.acquire()
+        take(_turns_to_begin)
+        return connections.log_in(device, attempt)
 
 
 def _leave_database() -> None:

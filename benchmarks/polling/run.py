@@ -20,7 +20,7 @@ from benchmarks.rig.processes import wait_for
 from core import accounts
 from core.models import Job
 from inventory.models import Endpoint, Fabric
-from telemetry.models import Poll
+from telemetry.models import Note, Poll
 from telemetry.poller import MOST_DEVICES
 
 HANGING_SHARE = 0.05
@@ -66,8 +66,8 @@ def run(
     answering = [pk for name, pk in ids.items() if name not in hanging]
     workers = math.ceil(size.devices / MOST_DEVICES)
     with receiving_alerts(admin) as alerts, portal.serving(workers=workers) as served:
-        rated = Poll.objects.filter(note="").exclude(at=None)
-        wait_for("a rate from every device", lambda: rated.count() == len(ids), 600)
+        rated = Poll.objects.exclude(at=None).exclude(note=Note.BASELINE)
+        wait_for("a rate from every device", lambda: rated.count() == len(ids), 240)
         say(f"Polling after {time.monotonic() - began:.0f} s")
         say(f"Measuring for {seconds} s, with {len(hanging)} devices hanging")
         for name in hanging:
