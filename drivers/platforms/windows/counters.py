@@ -35,7 +35,7 @@ CLASSES: dict[str, Sources] = {
         Counter.RDMA_ERRORS: ("RDMAConnectionErrors", "RDMACompletionQueueErrors"),
         Counter.RDMA_CONNECTIONS: ("RDMAActiveConnections",),
     },
-    "Mlx5Provider_MellanoxWinOF2PortQoS": _PAUSES,
+    "Mlx5Provider_MellanoxWinOF2PortQoS": {**_PAUSES, Counter.RX_DROPS: ("packetsreceiveddiscarded",)},
     "Mlx5Provider_MellanoxWinOF2PortTraffic": _TRAFFIC,
     "Mlx5Provider_MellanoxWinOF2CongestionControl": {
         Counter.ECN_MARKS: ("NotificationPointRoCEv2ECNMarkedPackets",),
@@ -154,7 +154,8 @@ def _flatten(instances: dict[int | None, dict[str, int]]) -> dict[str, int]:
         each = {priority: held[counter] for priority, held in instances.items() if counter in held}
         whole = each.pop(None, sum(each.values()) if len(each) == 8 and None not in each else None)
         values |= {counter.on(priority): value for priority, value in each.items() if priority is not None}
-        if whole is not None:
+        # The adapter's own count of discards also has those that belong to no priority.
+        if whole is not None and counter is not Counter.RX_DROPS:
             values[counter.value] = whole
     return values
 

@@ -41,6 +41,11 @@ def _qos(nic: Nic, count: PortCounters) -> list[Row]:
     ]
 
 
+def _winof2_qos(nic: Nic, count: PortCounters) -> list[Row]:
+    rows = enumerate(_qos(nic, count))
+    return [{**row, "packetsreceiveddiscarded": count("rx_drops", priority)} for priority, row in rows]
+
+
 def _winof_qos(nic: Nic, count: PortCounters) -> list[Row]:
     return [
         {
@@ -92,7 +97,7 @@ def _physical_layer(nic: Nic, _: PortCounters) -> list[Row]:
 COUNTER_CLASSES: dict[str, tuple[str | None, Callable[[Nic, PortCounters], list[Row]]]] = {
     f"{_RAW}Counters_RDMAActivity": (None, _rdma),
     f"{_RAW}Mlx5Provider_MellanoxWinOF2PortTraffic": ("mlx5.sys", _traffic),
-    f"{_RAW}Mlx5Provider_MellanoxWinOF2PortQoS": ("mlx5.sys", _qos),
+    f"{_RAW}Mlx5Provider_MellanoxWinOF2PortQoS": ("mlx5.sys", _winof2_qos),
     f"{_RAW}Mlx5Provider_MellanoxWinOF2CongestionControl": ("mlx5.sys", _congestion),
     f"{_RAW}Mlx5Provider_MellanoxWinOF2Diagnostics": ("mlx5.sys", _winof2_diagnostics),
     f"{_RAW}Mlx5Provider_MellanoxWinOF2PortDiagnostics": ("mlx5.sys", _physical_layer),

@@ -22,7 +22,7 @@ def test_counters_are_the_labs(lab, clock, add_host, connect, card):
     assert one["tx_pause"] == one["tx_pause.3"] == true("tx_pfc") > 0
     assert (one["tx_pause.0"], one["rx_drops"], two["rx_drops"], one["cnp_sent"]) == (0, 0, 7, 0)
     assert (counters.uptime_seconds, counters.problems) == (100, ())
-    assert one["rdma_connections"] == 2
+    assert (one["rdma_connections"], two.get("rx_drops.3")) == (2, 7 if card == "connectx4" else None)
     only_in_winof2 = [one.get(name) for name in ("rdma_writes", "fec_uncorrected", "watchdog_events")]
     assert only_in_winof2 == ([true("rx_bytes") // 2**17, 0, 0] if card == "connectx4" else [None] * 3)
 
