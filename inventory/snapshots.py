@@ -51,5 +51,6 @@ def snapshot_of(fabric: Fabric) -> Snapshot:
         planned=_cables(fabric.planned_cables.all()),
         read_at={device.name: device.read_at for device in devices if device.read_at},
         unreadable={device.name: why for device in devices if (why := distrust(device))},
+        unmanaged=tuple(device.name for device in devices if not device.managed),
         read_only=tuple(fabric.devices.filter(platform__in=read_only).values_list("name", flat=True)),
     )

@@ -56,6 +56,7 @@ def draft_networks(topology: Topology, segments: list[Segment]) -> tuple[list[Dr
         router = routers.get(segment.cidr)
         groups[(router, ranks[segment.cidr]) if router else segment.cidr].append(segment)
     drafts = [_draft(topology, group) for group in groups.values()]
+    _add_silent_ports(topology, drafts)
     _add_facing_ports(topology, drafts)
     for draft in drafts:
         _add_trunks(topology, draft)
@@ -151,6 +152,24 @@ def _draft(topology: Topology, segments: list[Segment]) -> Draft:
 def _carried(topology: Topology, ref: PortRef) -> set[int | None]:
     settings = topology.settings(ref)
     return {*(known(settings.tagged_vlans) or ()), known(settings.untagged_vlan)} - {None}
+
+
+def _add_silent_ports(topology: Topology, drafts: list[Draft]) -> None:
+    """A target's port that cannot be read goes by its switch port's VLAN, if one subnet alone has that."""
+    places = defaultdict(list)
+    for draft in drafts:
+        for segment, subnet in zip(draft.segments, draft.subnets, strict=True):
+            places[subnet.vlan].append((draft, segment))
+    placed = {ref for draft in drafts for ref in draft.end_ports}
+    for ref in topology.far_end:
+        if ref.device in topology.ends and ref not in placed and topology.is_opaque(ref):
+            vlans = {vlan for far in _facing(topology, ref) for vlan in _carried(topology, far)}
+            fitting = [place for vlan in vlans for place in places.get(vlan, ())]
+            if len(fitting) == 1:
+                [(draft, segment)] = fitting
+                segment.given[ref], draft.clustering = None, False
+                why = "It cannot be read, but its switch port has the VLAN. Its address is unknown."
+                draft.bases.append(Basis(what="Target port", value=str(ref), why=why, guess=True))
 
 
 def _add_facing_ports(topology: Topology, drafts: list[Draft]) -> None:

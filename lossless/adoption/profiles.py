@@ -120,7 +120,7 @@ class _Reader:
         vote: Vote[Marking] = Vote.of(ballots, usual, lambda each: each == usual)
         return self._note("Marking", vote, "DSCP" if vote.winner == "dscp" else "802.1p")
 
-    def _share(self, priority: int, taken: Collection[int]) -> Vote[int]:
+    def _share(self, ports: Sequence[Settings], priority: int, taken: Collection[int]) -> Vote[int]:
         """Ports on which the priority has no class of its own vote for 0."""
 
         def ballot(port: Settings) -> int | None:
@@ -130,7 +130,7 @@ class _Reader:
             shared = queues is not None and any(queues.get(priority) == queues.get(each) for each in taken)
             return 0 if shared else shares.get(priority, 0)
 
-        ballots = [ballot(each) for each in self.ports]
+        ballots = [ballot(each) for each in ports]
         if len(taken) == 1:
             # Storage must have a share, so any that a port has beats none.
             return Vote.of(
@@ -139,15 +139,18 @@ class _Reader:
         return Vote.of(ballots, 0, lambda each: -each)
 
     def _classes(self, priority: int, marking: Marking) -> tuple[TrafficClass, ...]:
-        share = self._share(priority, [0])
+        share = self._share(self.ports, priority, [0])
         self._note("Storage share", share, f"{share.winner}% ETS")
         dscp = self._dscp(priority) if marking == "dscp" else None
         classes = [TrafficClass(purpose="storage", priority=priority, percent=share.winner, dscp=dscp)]
         cluster = Vote.of((known(each.cluster_priority) for each in self.ends), 0, int).winner
         left = 100 - share.winner
         for other in sorted({*range(1, 8)} - {priority}, key=lambda each: (each != cluster, each)):
-            share = self._share(other, [0, *(each.priority for each in classes)])
-            if share.clear and 0 < share.winner < left and (other == cluster or self._queues_known()):
+            taken = [0, *(each.priority for each in classes)]
+            share = self._share(self.ports, other, taken)
+            # Some switches keep a token share for every class, which is no design unless the hosts agree.
+            meant = other == cluster or (self._queues_known() and self._share(self.ends, other, taken).winner)
+            if meant and share.clear and 0 < share.winner < left:
                 purpose: Any = "cluster" if other == cluster else "other"
                 self._note(f"{purpose.capitalize()} class", share, f"priority {other}, {share.winner}% ETS")
                 classes.append(TrafficClass(purpose=purpose, priority=other, percent=share.winner))

@@ -31,8 +31,8 @@ def review(snapshot: Snapshot) -> Review:
             if owner := _owner(topology, ref):
                 owners[owner].add(ref.device)
     unread: dict[str, set[str]] = defaultdict(set)
-    for device, why in snapshot.unreadable.items():
-        unread[why].add(device)
+    for device in sorted(snapshot.unreadable.keys() - set(snapshot.unmanaged)):
+        unread[snapshot.unreadable[device]].add(device)
     for device, state in topology.states.items():
         for problem in state.problems:
             unread[f"Some output was not understood: {problem}"].add(device)

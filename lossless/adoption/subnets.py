@@ -30,8 +30,8 @@ class Segment:
 
     cidr: Cidr
     tags: dict[PortRef, int] = field(default_factory=dict)
-    # The addresses of target ports that cannot be read, known only from their portals.
-    given: dict[PortRef, str] = field(default_factory=dict)
+    # Target ports that cannot be read, with their addresses where their portals tell.
+    given: dict[PortRef, str | None] = field(default_factory=dict)
     # By host, the protocols and addresses of its logins into the subnet.
     logins: dict[str, set[tuple[str, str]]] = field(default_factory=lambda: defaultdict(set))
     # The target that has each portal address.

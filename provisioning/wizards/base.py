@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, NoReturn
+from typing import Any, ClassVar, NoReturn, Protocol
 
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
@@ -149,11 +149,21 @@ class FabricWizard(Page, NamedUrlSessionWizardView):
         return response
 
 
+class StartPage(Protocol):
+    """Where a wizard starts. `route` names a URL that takes a fabric's id."""
+
+    title: Any
+    route: ClassVar[str]
+
+    @classmethod
+    def urls(cls) -> list[URLPattern]: ...
+
+
 @dataclass(frozen=True, kw_only=True)
 class Entry:
     """A wizard's place in the menu and in the URLs."""
 
-    page: type[FabricWizard]
+    page: type[StartPage]
     # What it is for, in a sentence or two, and a lucide icon's name.
     summary: str
     icon: str

@@ -1,0 +1,97 @@
+"""Where a replacement stands, worked out afresh from what was last read."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+
+from inventory import cable_plan, intents, snapshots
+from inventory.models import Device, Link, Port, Replacement
+from lossless import replacing
+from lossless.findings import Outcome
+from lossless.replacing import OldCable, Verdict
+from lossless.topology import Topology
+from lossless.values import PortRef
+
+
+@dataclass(frozen=True)
+class Progress:
+    verdicts: list[Verdict]
+    # The hosts that lack a login which they should have.
+    disconnected: list[str]
+
+    @property
+    def outstanding(self) -> list[Verdict]:
+        return [each for each in self.verdicts if each.outcome in (Outcome.FAIL, Outcome.NOT_CHECKED)]
+
+
+class SetAlike(NamedTuple):
+    ports: list[str]
+    settings: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Record:
+    """The old device as it was last read."""
+
+    cables: list[OldCable]
+    settings: list[SetAlike]
+    not_restored: list[str]
+
+
+def recorded_cables(device: Device, links: QuerySet[Link]) -> list[dict[str, Any]]:
+    """Each end has its id, which survives a rename, and its names, which survive its removal."""
+    ends = [
+        (link.a, link.b, link.observed) if link.a.device_id == device.pk else (link.b, link.a, link.observed)
+        for link in cable_plan.with_ends(links)
+    ]
+    return [
+        {"ends": [[port.pk, port.device.name, port.name] for port in (near, far)], "observed": observed}
+        for near, far, observed in sorted(ends, key=lambda each: each[0].position)
+    ]
+
+
+def old_cables(replacement: Replacement) -> list[OldCable]:
+    ids = [pk for cable in replacement.old_cables for pk, *_ in cable["ends"]]
+    rows = Port.objects.filter(pk__in=ids).values_list("pk", "device__name", "name")
+    now = {pk: PortRef(device, port) for pk, device, port in rows}
+    return [
+        OldCable(near, far, cable["observed"])
+        for cable in replacement.old_cables
+        for near, far in [[now.get(pk) or PortRef(*names) for pk, *names in cable["ends"]]]
+    ]
+
+
+def record_of(replacement: Replacement) -> Record:
+    device, old = replacement.device, replacement.old_state
+    intent = intents.current(device.fabric)
+    alike: dict[tuple[tuple[str, str], ...], list[str]] = {}
+    for port, settings in replacing.storage_settings(intent, device.name, old).items():
+        alike.setdefault(tuple(settings.items()), []).append(port)
+    return Record(
+        old_cables(replacement),
+        [SetAlike(ports, dict(settings)) for settings, ports in alike.items()],
+        replacing.not_restored(intent, device.name, old),
+    )
+
+
+def answers(replacement: Replacement) -> bool:
+    """Whether the device has been read, or its configuration uploaded, since the replacement began."""
+    device = replacement.device
+    return not device.error and device.read_at is not None and device.read_at > replacement.started_at
+
+
+def of(replacement: Replacement) -> Progress:
+    device, since = replacement.device, replacement.confirmed_at
+    snapshot, cables = snapshots.snapshot_of(device.fabric), old_cables(replacement)
+    if since is None:
+        behind = {device.name: "The spare has not been confirmed yet."}
+    else:
+        near = replacing.concerned(snapshot.intent, device.name, cables)
+        direct = device.fabric.devices.filter(name__in=near, read_at__lt=since).exclude(endpoints=None)
+        behind = {each.name: "It has not been read since the spare was confirmed." for each in direct}
+    topology = Topology(snapshot.replace(unreadable=snapshot.unreadable | behind))
+    return Progress(
+        replacing.verdicts(topology, device.name, cables),
+        sorted({each.attachment.host for each, lost in replacing.lost_logins(topology, device.name) if lost}),
+    )
