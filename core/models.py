@@ -148,6 +148,10 @@ class AuditRecord(models.Model):
         "link.discovered": "Cable discovered",
         "link.created": "Cable added",
         "link.deleted": "Cable removed",
+        "jumphost.created": "Jump host added",
+        "jumphost.updated": "Jump host edited",
+        "jumphost.deleted": "Jump host removed",
+        "jumphost.login_rejected": "Jump host rejected the login",
         "grant.created": "Role granted",
         "grant.deleted": "Role revoked",
     }

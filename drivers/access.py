@@ -1,9 +1,14 @@
 """How to reach a device, and what an open connection to one can do."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 AccessProtocol = Literal["ssh", "winrm_https", "winrm_http", "snmp"]
+
+
+class Route(Protocol):
+    def tunnel(self, host: str, port: int, seconds: float) -> Any:
+        """Something like a socket, connected to there. Raises Unreachable."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -21,6 +26,10 @@ class Access:
     # The confirmed fingerprint. No credential is sent unless the device presents this one.
     pin: str = ""
     legacy_algorithms: bool = False
+    # For SSH, a jump host that is logged in to.
+    via: Route | None = field(default=None, repr=False)
+    # For WinRM, in place of NTLM.
+    kerberos: bool = False
     connect_seconds: float = 10
     # The deadline of one ordinary command. Slow ones, such as a save, get a multiple of it.
     reply_seconds: float = 30

@@ -1,12 +1,16 @@
 """Opens connections to devices without leaking a credential or getting its account locked."""
 
+import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
-from typing import TypeVar, cast
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
+from dataclasses import replace
+from typing import Any, TypeVar, cast
+from weakref import WeakValueDictionary
 
 from django.conf import settings
-from django.db.models import F
+from django.db.models import F, QuerySet
 
 from core import audit, leases
 from core.access import PORTAL
@@ -15,13 +19,27 @@ from drivers.access import Access, Channel
 from drivers.controllers import Controllers
 from drivers.errors import DeviceError, IdentityError, LoginRejected, UnknownPlatform, Unreachable
 from drivers.transports.identity import presented_identity
+from drivers.transports.ssh_jump import Jump
 from inventory import credentials
-from inventory.models import Credential, Device, Endpoint
+from inventory.models import Credential, Device, Endpoint, JumpHost
 
 T = TypeVar("T")
 
 # A password can be rotated at any time, so one accepted login vouches for others only this long.
 TRUSTED_SECONDS = 5
+
+Host = Endpoint | JumpHost
+Waiting = Callable[[], AbstractContextManager[object]]
+
+# Keyed by all that a login depends on, so that an edited jump host is logged in to anew.
+_jumps: WeakValueDictionary[Access, Jump] = WeakValueDictionary()
+_jump_turns: dict[int, threading.Lock] = defaultdict(threading.Lock)
+
+
+class JumpHostFailed(DeviceError):
+    """Whatever the cause, it says nothing of the device's own key or credential."""
+
+    kind = "jump_host"
 
 
 def connect(device: Device, attempt: Callable[[Access], Channel] | None = None) -> Channel:
@@ -44,23 +62,52 @@ def connect(device: Device, attempt: Callable[[Access], Channel] | None = None) 
     return Controllers(channels)
 
 
-def log_in(device: Device, attempt: Callable[[Access], T], *, controller: int = 1) -> T:
+def log_in(
+    device: Device, attempt: Callable[[Access], T], *, controller: int = 1, waiting: Waiting = nullcontext
+) -> T:
+    """`waiting` is entered while the device's key is fetched, for which the database is not needed."""
     endpoint = device.endpoints.select_related("credential").filter(controller=controller).first()
     if endpoint is None:
         raise Unreachable(f"{device} has no address.")
     _require_usable(endpoint)
     access = _access(endpoint)
+    if endpoint.protocol == "ssh" and endpoint.credential.jump_host_id:
+        access = replace(access, via=_jump(endpoint.credential.jump_host_id, waiting))
+    return _log_in(endpoint, access, attempt, waiting)
+
+
+def _jump(jump_host_id: int, waiting: Waiting) -> Jump:
+    """A process logs in to a jump host once for all of its devices."""
+    with ExitStack() as held:
+        turn = _jump_turns[jump_host_id]
+        with waiting():
+            # Without a limit, devices would wait in line for a dead jump host, each for a whole timeout.
+            if not turn.acquire(timeout=settings.DEVICE_CONNECT_SECONDS):
+                raise JumpHostFailed("The jump host has not answered another login yet.")
+            held.callback(turn.release)
+        host = JumpHost.objects.select_related("credential").get(pk=jump_host_id)
+        try:
+            access = _access(host)
+            if not ((jump := _jumps.get(access)) and jump.alive):
+                _require_usable(host)
+                jump = _jumps[access] = _log_in(host, access, Jump, waiting)
+        except DeviceError as error:
+            raise JumpHostFailed(f"Jump host {host}: {error}") from None
+        return jump
+
+
+def _log_in(endpoint: Host, access: Access, attempt: Callable[[Access], T], waiting: Waiting) -> T:
     trusted = bool(endpoint.pin) and _just_accepted(endpoint.credential)
     try:
         if trusted:
             return _counted(endpoint, access, attempt)
         # Dead devices drop out here, before they can hold up the logins of others.
-        _check_identity(endpoint, access)
+        _check_identity(endpoint, access, waiting)
         with _cautious_turn(endpoint):
             return _counted(endpoint, access, attempt)
     except IdentityError:
         if trusted:
-            _check_identity(endpoint, access)
+            _check_identity(endpoint, access, waiting)
         raise
 
 
@@ -68,7 +115,7 @@ def _just_accepted(credential: Credential) -> bool:
     return credential.proven and leases.live().filter(name=f"accepted:{credential.pk}").exists()
 
 
-def _require_usable(endpoint: Endpoint) -> None:
+def _require_usable(endpoint: Host) -> None:
     credential = endpoint.credential
     if credential.suspended:
         raise LoginRejected(
@@ -76,15 +123,16 @@ def _require_usable(endpoint: Endpoint) -> None:
             "Enter its password again."
         )
     if endpoint.login_rejected:
+        retry = "save the jump host" if isinstance(endpoint, JumpHost) else "test access"
         raise LoginRejected(
             f"The device rejected the credential {credential}, so it is not being tried again. "
-            "Correct it, or test access to try once more."
+            f"Correct it, or {retry} to try once more."
         )
     if endpoint.pin and endpoint.pin_limited_to not in (None, credential.stored_by_id):
         raise IdentityError(f"An admin must confirm this device's key before {credential} is sent to it.")
 
 
-def _access(endpoint: Endpoint) -> Access:
+def _access(endpoint: Host) -> Access:
     return Access(
         protocol=endpoint.protocol,  # type: ignore[arg-type]
         host=endpoint.address,
@@ -93,19 +141,25 @@ def _access(endpoint: Endpoint) -> Access:
         username=endpoint.credential.username,
         pin=endpoint.pin,
         legacy_algorithms=endpoint.legacy_algorithms,
+        kerberos=endpoint.credential.kerberos,
         connect_seconds=settings.DEVICE_CONNECT_SECONDS,
         reply_seconds=settings.DEVICE_REPLY_SECONDS,
-        **credentials.secrets_of(endpoint.credential),
+        **credentials.login_secrets(endpoint.credential),
     )
 
 
-def _check_identity(endpoint: Endpoint, access: Access) -> None:
+def _unmoved(host: Host) -> QuerySet[Any]:
+    same = {"pk": host.pk, "address": host.address, "port": host.port}
+    if isinstance(host, JumpHost):
+        return JumpHost.objects.filter(**same)
+    return Endpoint.objects.filter(protocol=host.protocol, **same)
+
+
+def _check_identity(endpoint: Host, access: Access, waiting: Waiting) -> None:
     """Note which key the device presents, for a person to confirm, and stop unless it is the pinned one."""
-    presented = presented_identity(access)
-    unmoved = Endpoint.objects.filter(
-        pk=endpoint.pk, address=endpoint.address, port=endpoint.port, protocol=endpoint.protocol
-    )
-    unmoved.update(presented=presented)
+    with waiting():
+        presented = presented_identity(access)
+    _unmoved(endpoint).update(presented=presented)
     if not endpoint.pin:
         raise IdentityError(
             f"The device presents {presented}. Check that and confirm it. No credential was sent."
@@ -118,7 +172,7 @@ def _check_identity(endpoint: Endpoint, access: Access) -> None:
 
 
 @contextmanager
-def _cautious_turn(endpoint: Endpoint) -> Iterator[None]:
+def _cautious_turn(endpoint: Host) -> Iterator[None]:
     """While a credential may be wrong, allow only as many logins at once as it has rejections left."""
     patience = settings.DEVICE_CONNECT_SECONDS + settings.DEVICE_REPLY_SECONDS
     holder, credential = Holder(patience), endpoint.credential
@@ -144,7 +198,7 @@ def _cautious_turn(endpoint: Endpoint) -> Iterator[None]:
         holder.release()
 
 
-def _counted(endpoint: Endpoint, access: Access, attempt: Callable[[Access], T]) -> T:
+def _counted(endpoint: Host, access: Access, attempt: Callable[[Access], T]) -> T:
     # A login that was under way when the secret changed says nothing about the new one.
     credential = Credential.objects.filter(pk=endpoint.credential_id, secrets=endpoint.credential.secrets)
     try:
@@ -152,8 +206,9 @@ def _counted(endpoint: Endpoint, access: Access, attempt: Callable[[Access], T])
     except LoginRejected as error:
         with audit.action():
             if credential.update(rejections=F("rejections") + 1, proven=False):
-                Endpoint.objects.filter(pk=endpoint.pk).update(login_rejected=True)
-            audit.record(PORTAL, "device.login_rejected", endpoint.device, detail=str(error))
+                _unmoved(endpoint).update(login_rejected=True)
+            subject = endpoint if isinstance(endpoint, JumpHost) else endpoint.device
+            audit.record(PORTAL, f"{subject._meta.model_name}.login_rejected", subject, detail=str(error))
         raise
     if not endpoint.credential.proven:
         credential.update(rejections=0, proven=True)

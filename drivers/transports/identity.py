@@ -14,6 +14,7 @@ def presented_identity(access: Access) -> str:
             access.port,
             legacy_algorithms=access.legacy_algorithms,
             timeout=access.connect_seconds,
+            via=access.via,
         )
     if access.protocol == "winrm_https":
         return winrm.presented_certificate(access.host, access.port, timeout=access.connect_seconds)

@@ -15,7 +15,7 @@ from typing import cast
 import paramiko
 from paramiko.ssh_exception import IncompatiblePeer
 
-from drivers.access import Access
+from drivers.access import Access, Route
 from drivers.errors import IdentityError, LoginRejected, NoReply, Unreachable
 
 MAX_REPLY_BYTES = 32 * 1024 * 1024
@@ -49,9 +49,11 @@ class _Transport(paramiko.Transport):
         super().close()
 
 
-def presented_key(host: str, port: int, *, legacy_algorithms: bool = False, timeout: float = 10) -> str:
+def presented_key(
+    host: str, port: int, *, legacy_algorithms: bool = False, timeout: float = 10, via: Route | None = None
+) -> str:
     """The `SHA256:...` fingerprint of the host key. No credential is sent."""
-    with _handshake(host, port, legacy_algorithms=legacy_algorithms, seconds=timeout) as transport:
+    with _handshake(host, port, legacy_algorithms=legacy_algorithms, seconds=timeout, via=via) as transport:
         return transport.get_remote_server_key().fingerprint
 
 
@@ -61,7 +63,11 @@ def log_in(access: Access) -> paramiko.Transport:
         raise IdentityError(f"The host key of {access.host} has not been confirmed yet.")
     key = _private_key(access) if access.private_key else None
     transport = _handshake(
-        access.host, access.port, legacy_algorithms=access.legacy_algorithms, seconds=access.connect_seconds
+        access.host,
+        access.port,
+        legacy_algorithms=access.legacy_algorithms,
+        seconds=access.connect_seconds,
+        via=access.via,
     )
     try:
         presented = transport.get_remote_server_key().fingerprint
@@ -125,12 +131,19 @@ class Receiver:
         return NoReply(f"No complete reply to {self._subject} within {self._seconds:g} s.")
 
 
-def _handshake(host: str, port: int, *, legacy_algorithms: bool, seconds: float) -> paramiko.Transport:
+def _dial(host: str, port: int, seconds: float) -> socket.socket:
     try:
         connection = socket.create_connection((host, port), timeout=seconds)
     except (OSError, UnicodeError) as error:
         raise Unreachable(f"Could not connect to {host} port {port}: {error}.") from None
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return connection
+
+
+def _handshake(
+    host: str, port: int, *, legacy_algorithms: bool, seconds: float, via: Route | None
+) -> paramiko.Transport:
+    connection = via.tunnel(host, port, seconds) if via else _dial(host, port, seconds)
     transport = _Transport(connection, disabled_algorithms=None if legacy_algorithms else _LEGACY_ALGORITHMS)
     transport.banner_timeout = seconds
     finished = threading.Event()

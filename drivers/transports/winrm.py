@@ -21,7 +21,7 @@ from spnego.exceptions import SpnegoError
 
 from drivers.access import Access, Reply
 from drivers.errors import DeviceError, IdentityError, LoginRejected, NoReply, PermissionDenied, Unreachable
-from drivers.transports.winrm_http import NtlmConnection, dial, fingerprint, seconds_until
+from drivers.transports.winrm_http import Connection, dial, fingerprint, seconds_until
 
 LARGEST_REPLY_BYTES = 4 << 20
 # Windows's own number for it, both as a script's status and as a fault code.
@@ -75,7 +75,7 @@ class WinRmChannel:
 
     def __init__(self, access: Access) -> None:
         self._access = access
-        self._connection = NtlmConnection(access)
+        self._connection = Connection(access)
         self._wsman = WSMan("unused", auth="ntlm")
         self._wsman.transport = self._connection  # type: ignore[assignment]
         self._shell = WinRS(self._wsman, no_profile=True, idle_time_out=_IDLE_SECONDS)

@@ -1,4 +1,4 @@
-"""The HTTP beneath WinRM: one pinned or sealed NTLM connection, every byte of it under a deadline.
+"""The HTTP beneath WinRM: one pinned or sealed connection, every byte of it under a deadline.
 
 It stands in for pypsrp's own transport, which cannot pin a certificate or bound a reply, and which
 retries, sleeps, follows redirects and takes proxies from the environment.
@@ -23,13 +23,13 @@ from spnego.channel_bindings import GssChannelBindings
 
 from drivers.access import Access
 from drivers.errors import IdentityError, LoginRejected, PermissionDenied, Unreachable
+from drivers.transports import kerberos
 
 # Several times the envelope size that the client asks the service to keep to.
 LARGEST_RESPONSE_BYTES = 1 << 20
 
 _SOAP = "application/soap+xml;charset=UTF-8"
 _BOUNDARY = "Encrypted Boundary"
-_SEALED = f'multipart/encrypted;protocol="{WinRMEncryption.SPNEGO}";boundary="{_BOUNDARY}"'
 
 # WinRM certificates are mostly self-signed, so the pin takes the place of a chain and a name.
 _TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -98,7 +98,7 @@ class _Response(NamedTuple):
     body: bytes
 
 
-class NtlmConnection:
+class Connection:
     """Set `deadline`, on the monotonic clock, before each exchange."""
 
     def __init__(self, access: Access) -> None:
@@ -106,6 +106,7 @@ class NtlmConnection:
         self._tls = access.protocol == "winrm_https"
         host = f"[{access.host}]" if ":" in access.host else access.host
         self._authority = f"{host}:{access.port}"
+        self._scheme = "Kerberos" if access.kerberos else "Negotiate"
         self._socket: socket.socket | None = None
         self._sealing: WinRMEncryption | None = None
         self.endpoint = f"{'https' if self._tls else 'http'}://{self._authority}/wsman"
@@ -117,7 +118,8 @@ class NtlmConnection:
         try:
             token = None if self._is_open() else self._log_in()
             if self._sealing:
-                response = self._post(self._sealing.wrap_message(message)[1], _SEALED)
+                sealed = f'multipart/encrypted;protocol="{self._sealing.protocol}";boundary="{_BOUNDARY}"'
+                response = self._post(self._sealing.wrap_message(message)[1], sealed)
             else:
                 response = self._post(message, _SOAP, token)
             self._require_accepted(response, logging_in=token is not None)
@@ -153,12 +155,40 @@ class NtlmConnection:
             self._require_pinned(fingerprint(certificate))
         if not access.username or not access.password:
             raise LoginRejected("WinRM needs a user name and a password.")
+        bindings = _channel_bindings(certificate) if self._tls else None
+        if access.kerberos:
+            context, answer = kerberos.ticket(access, bindings, seconds_until(self.deadline))
+        else:
+            context, answer = self._answer_ntlm(bindings)
+        if self._tls:
+            return answer
+        if access.kerberos:
+            accepted = self._present(answer)
+            # The listener's own proof, without which there is no key to seal with.
+            context.step(base64.b64decode(accepted.challenge))
+            self._start_sealing(context, WinRMEncryption.KERBEROS)
+        else:
+            self._start_sealing(context, WinRMEncryption.SPNEGO)
+            self._present(answer)
+        return None
+
+    def _present(self, answer: bytes) -> _Response:
+        response = self._post(b"", _SOAP, answer)
+        self._require_accepted(response, logging_in=True)
+        return response
+
+    def _start_sealing(self, context: spnego.ContextProxy, protocol: str) -> None:
+        if not (context.complete and context.context_attr & spnego.ContextReq.confidentiality):
+            raise IdentityError(f"{self.endpoint} does not offer message encryption.")
+        self._sealing = WinRMEncryption(context, protocol)
+
+    def _answer_ntlm(self, bindings: GssChannelBindings | None) -> tuple[spnego.ContextProxy, bytes]:
         context = spnego.client(
-            access.username,
-            access.password,
-            hostname=access.host,
+            self._access.username,
+            self._access.password,
+            hostname=self._access.host,
             service="http",
-            channel_bindings=_channel_bindings(certificate) if self._tls else None,
+            channel_bindings=bindings,
             protocol="ntlm",
             options=spnego.NegotiateOptions.use_ntlm,
         )
@@ -169,14 +199,7 @@ class NtlmConnection:
             )
         if not challenge.challenge:
             raise PermissionDenied(f"{self.endpoint} does not accept NTLM. Allow Negotiate authentication.")
-        answer = context.step(base64.b64decode(challenge.challenge))
-        if self._tls:
-            return answer
-        if not context.context_attr & spnego.ContextReq.confidentiality:
-            raise IdentityError(f"{self.endpoint} does not offer message encryption.")
-        self._require_accepted(self._post(b"", _SOAP, answer), logging_in=True)
-        self._sealing = WinRMEncryption(context, WinRMEncryption.SPNEGO)
-        return None
+        return context, context.step(base64.b64decode(challenge.challenge)) or b""
 
     def _require_pinned(self, presented: str) -> None:
         if not self._access.pin:
@@ -204,7 +227,7 @@ class NtlmConnection:
             f"Content-Length: {len(body)}",
         ]
         if token:
-            head.append(f"Authorization: Negotiate {base64.b64encode(token).decode()}")
+            head.append(f"Authorization: {self._scheme} {base64.b64encode(token).decode()}")
         self._socket.settimeout(seconds_until(self.deadline))
         self._socket.sendall("\r\n".join([*head, "", ""]).encode() + body)
         with HTTPResponse(_ReaderWithDeadline(self._socket, self.deadline)) as response:  # type: ignore[arg-type]
@@ -213,5 +236,5 @@ class NtlmConnection:
         if len(content) > LARGEST_RESPONSE_BYTES:
             raise HTTPException(f"its response is over {LARGEST_RESPONSE_BYTES} bytes")
         offers = response.headers.get_all("WWW-Authenticate", [])
-        challenge = next((offer.split()[-1] for offer in offers if offer.startswith("Negotiate ")), "")
+        challenge = next((offer.split()[-1] for offer in offers if offer.startswith(f"{self._scheme} ")), "")
         return _Response(response.status, challenge, content)

@@ -43,11 +43,28 @@ class CredentialSerializer(RowSerializer):
     password = _secret()
     private_key = _secret()
     second_secret = _secret()
+    references = serializers.DictField(
+        child=serializers.CharField(),
+        required=False,
+        help_text="For each secret that stays on the workers, `env:DROPLESS_SECRET_NAME` or `file:NAME`.",
+    )
     suspended = serializers.BooleanField(read_only=True)
 
     class Meta:
         model = Credential
-        fields = ["id", "fabric", "name", "username", "password", "private_key", "second_secret", "suspended"]
+        fields = [
+            "id",
+            "fabric",
+            "name",
+            "username",
+            "password",
+            "private_key",
+            "second_secret",
+            "references",
+            "kerberos",
+            "jump_host",
+            "suspended",
+        ]
 
 
 def _tags(**options: Any) -> serializers.ListField:

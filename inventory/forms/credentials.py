@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 
 from core.forms.base import secret_field
+from inventory.credentials import SECRET_FIELDS
 from inventory.models import Credential, Fabric
 
 
@@ -31,10 +32,38 @@ class CredentialForm(forms.Form):
     second_secret = secret_field(
         "Second secret (optional)", "The enable password, sudo password or SNMPv3 privacy secret."
     )
+    kerberos = forms.BooleanField(
+        label="Use Kerberos for WinRM",
+        required=False,
+        help_text="In place of NTLM. Give the user as name@domain, and each host by its full DNS name.",
+    )
 
-    def __init__(self, *args: Any, fabric: Fabric, row: Credential, **options: Any) -> None:
+    def __init__(self, *args: Any, fabric: Fabric, row: Credential, may_refer: bool, **options: Any) -> None:
         super().__init__(*args, **options)
-        self.initial = {"name": row.name, "username": row.username}
+        self.initial = forms.model_to_dict(row, ["name", "username", "kerberos", "jump_host"])
+        self.refers = bool(row.references)
+        if fabric.jump_hosts.exists():
+            self.fields["jump_host"] = forms.ModelChoiceField(
+                fabric.jump_hosts.all(),
+                required=False,
+                empty_label="None",
+                help_text="SSH devices with this credential are reached through it.",
+            )
+        for name in SECRET_FIELDS:
+            if may_refer or name in row.references:
+                self.fields[f"references_{name}"] = forms.CharField(
+                    label=f"Where the {name.replace('_', ' ')} is",
+                    required=False,
+                    disabled=not may_refer,
+                    initial=row.references.get(name),
+                )
+
+    def reference_fields(self) -> list[forms.BoundField]:
+        return [field for field in self if field.name.startswith("references_")]
+
+    def clean(self) -> dict[str, Any]:
+        given = {name: self.cleaned_data.pop(f"references_{name}", "") for name in SECRET_FIELDS}
+        return self.cleaned_data | {"references": {name: each for name, each in given.items() if each}}
 
     def clean_private_key(self) -> str:
         # Browsers send every line break as CRLF.

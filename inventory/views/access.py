@@ -40,6 +40,14 @@ FAILURES = {
         "The login worked, but the account may not read the settings. "
         "Give it a role that can, or choose another credential.",
     ),
+    "jump_host": Failure(
+        "Jump host failed",
+        "An admin can confirm its key or correct its login, under Credentials, Jump hosts.",
+    ),
+    "secret": Failure(
+        "Secret not found",
+        "The credential refers to a variable or file, which each of the fabric's workers must have.",
+    ),
     "platform": Failure("Platform not recognised", "Edit the device and choose its platform."),
     "unreadable": Failure("Replies not understood", "Check that the platform is the right one."),
     "rejected": Failure("Command rejected", "Check that the platform is the right one."),

@@ -1,6 +1,9 @@
+from typing import Any
+
 from django.db.models import Count
 from django.urls import reverse
 
+from core.access import Right
 from core.views.base import DeletePage
 from inventory import credentials
 from inventory.filters import NamedFilter
@@ -27,6 +30,7 @@ class CredentialList(FabricTablePage):
 
 class CredentialEdit(FabricFormPage):
     queryset = Credential.objects.all()
+    template_name = "inventory/credential_edit.html"
     form_class = CredentialForm
     noun = "credential"
     listed_in = ("Credentials", "credentials")
@@ -38,6 +42,9 @@ class CredentialEdit(FabricFormPage):
         if self.kwargs:
             self.actor.require(credentials.right_to_alter(self.actor, self.object), self.fabric.pk)
             self.intro += "One left empty keeps its stored value."
+
+    def form_options(self) -> dict[str, Any]:
+        return super().form_options() | {"may_refer": self.actor.can(Right.ADMINISTER, None)}
 
     def perform(self, form: CredentialForm) -> str:
         self.save(form.cleaned_data)
