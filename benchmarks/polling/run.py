@@ -17,7 +17,7 @@ from benchmarks.polling.usage import LAB, Usage
 from benchmarks.rig import portal, seeding
 from benchmarks.rig.estate import Estate, Size
 from benchmarks.rig.processes import wait_for
-from core import accounts
+from core import tokens
 from core.models import Job
 from inventory.models import Endpoint, Fabric
 from telemetry.models import Note, Poll
@@ -90,7 +90,7 @@ def run(
         told = ", ".join("never" if delay == math.inf else f"{delay:.1f} s" for delay in delays)
         goals.judge(max(delays) <= 2 * interval, f"Pause storms alerted after {told}", f"{2 * interval} s")
         _report_work(fabric, since)
-    _report_charts(goals, fabric, answering, accounts.create_token(admin)[1])
+    _report_charts(goals, fabric, answering, tokens.create(admin)[1])
     return goals.met
 
 

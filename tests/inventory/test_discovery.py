@@ -9,7 +9,7 @@ from django.utils import timezone
 from core import jobs
 from core.access import PORTAL
 from core.models import AuditRecord, Job
-from inventory import devices
+from inventory import devices, tasks
 from inventory.models import Adapter, Device, Link, Port, StateRecord
 from lab.scenarios import single_sided
 from tests.support import enrol, run_jobs
@@ -115,3 +115,9 @@ def test_a_file_that_is_no_configuration_is_refused(upload, content):
 def test_a_device_needs_a_platform_or_an_address(fabric, browser):
     errors = browser.post(reverse("device_add"), {"name": "nothing"}).context["form"].errors
     assert (list(errors), Device.objects.count()) == (["platform"], 0)
+
+
+def test_cables_are_found_once_after_a_burst_of_reads(fabric, lab, monkeypatch):
+    monkeypatch.setattr(tasks, "FEW_READS", 0)
+    enrol(fabric, single_sided(lab, "nxos", ["linux", "linux"]).devices)
+    assert (Link.objects.count(), Job.objects.filter(kind="find_cables").count()) == (2, 1)
