@@ -29,6 +29,7 @@ _HEADERS_WITHIN = 30
 _MOST_COLUMNS = 256
 _MOST_PARTS = 2000
 _LAST_ROW_OF_A_SHEET = 1_048_576
+_LAST_COLUMN_OF_A_SHEET = 16_384
 _PLAIN_SPACES = str.maketrans("\xa0\u2007\u202f", "   ", "\u200b\ufeff")
 _TOO_MANY_ROWS = f"There are more than {MOST_ROWS:,} rows. Import them in parts."
 
@@ -224,6 +225,8 @@ def _csv_rows(name: str, text: str, delimiter: str) -> Iterator[list[str]]:
         for number, cells in enumerate(rows, 1):
             if cells == [end]:
                 return
+            if len(cells) > _LAST_COLUMN_OF_A_SHEET:
+                raise _refusal(name, f"Row {number} has more than {_LAST_COLUMN_OF_A_SHEET:,} cells.")
             if cells and cells[-1].endswith(end):
                 raise _refusal(name, f"Row {number} opens a quote that is never closed.")
             yield [unguarded(cell).replace("\r\n", "\n") for cell in cells]

@@ -67,6 +67,7 @@ def zipped(name, size):
         (DEVICES.encode("cp1252"), "Line 2 is not UTF-8"),
         (DEVICES.encode("utf-16"), "Line 1 is not UTF-8"),
         (DEVICES.replace("pdu", "p\0"), "Line 4 holds a NUL"),
+        ("Name,Site" + "," * 20_000, "more than 16,384 cells"),
         ("", "is a row of headers"),
         ("Name,Site,site\na,b,c\n", "Two columns are headed “site”"),
         ('Name,Site\na,"b\nc,d\n', "Row 2 opens a quote"),
