@@ -5,7 +5,6 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from functools import partial
 from itertools import islice
 from operator import attrgetter
 from types import SimpleNamespace
@@ -84,7 +83,9 @@ def record_many(actor: Actor, events: Iterable[Event]) -> None:
             _insert(entries)
         if entries:
             AuditHead.objects.update(last_id=last_id, mac=mac)
-            transaction.on_commit(partial(note_head, AuditRecord(**vars(entries[-1]))), robust=True)
+            newest = AuditRecord(**vars(entries[-1]))
+            # Not a partial: Django names a callback that fails, and a partial has no name.
+            transaction.on_commit(lambda: note_head(newest), robust=True)
 
 
 def _entry(actor: Actor, event: Event, at: datetime) -> SimpleNamespace:

@@ -1,10 +1,17 @@
 import django_filters as filters
+from django import forms
 from django.db.models import Q, QuerySet
 
 from core.filters import FabricFilterSet, IdFilter, MomentFilter
 from core.models import Grant
 from inventory import search
 from inventory.models import Device, Fabric, Link, Port, StateRecord
+
+
+class _KnownFrom(forms.NullBooleanSelect):
+    def __init__(self) -> None:
+        super().__init__()
+        self.choices = [("unknown", "All"), ("false", "The device"), ("true", "Entered")]
 
 
 class FabricFilter(FabricFilterSet):
@@ -58,7 +65,7 @@ class PortFilter(PartFilter):
 
     device_name = filters.CharFilter("device__name", "icontains", label="Device name contains")
     mac = filters.CharFilter(method="with_mac", label="MAC")
-    entered = filters.BooleanFilter(label="Entered, not read")
+    entered = filters.BooleanFilter(label="Known from", widget=_KnownFrom)
 
     class Meta:
         model = Port

@@ -12,9 +12,9 @@ from inventory.sheets import imports, writing
 
 DEVICES = """\
 Name,Platform,Address,Port,Credential,Managed,Role,Site,Rack,Tags,Serial,Description
-sw-a,nxos,192.0.2.1,2222,Login,yes,,Zürich,R1,"core, side a",FOC1,"Top of rack, left"
-h1,windows,192.0.2.11,,Login,,,Zürich,R1,s2d,0042,
-pdu,,192.0.2.99,,,no,PDU,Zürich,R2,,,
+sw-a,nxos,127.0.2.1,2222,Login,yes,,Zürich,R1,"core, side a",FOC1,"Top of rack, left"
+h1,windows,127.0.2.11,,Login,,,Zürich,R1,s2d,0042,
+pdu,,127.0.2.99,,,no,PDU,Zürich,R2,,,
 """
 PORTS = """\
 Device,Name,MAC,Speed (Mbps),Description

@@ -51,9 +51,9 @@ def test_a_preview_alters_nothing_and_confirming_it_audits_each_object(fabric, a
     found = contents_of(fabric)
     assert found["devices"]["sw-a"] == (
         ["nxos", True, "switch", "Zürich", "R1", ["core", "side a"], "", "FOC1", "Top of rack, left", ""],
-        [(1, "192.0.2.1", 2222, "ssh", "Login", False)],
+        [(1, "127.0.2.1", 2222, "ssh", "Login", False)],
     )
-    assert found["devices"]["pdu"] == (["", False, "other", "Zürich", "R2", [], "", "", "", "192.0.2.99"], [])
+    assert found["devices"]["pdu"] == (["", False, "other", "Zürich", "R2", [], "", "", "", "127.0.2.99"], [])
     assert found["ports"]["sw-a Ethernet1/1"] == ["physical", "00:1c:73:0a:0b:01", 100000, [], "to h1"]
     assert found["cables"] == {
         frozenset({"sw-a Ethernet1/1", "h1 SLOT 3 Port 1"}),
@@ -92,14 +92,14 @@ def test_every_error_is_listed_by_row_and_column_and_nothing_is_imported(fabric)
     sheet = (
         "Inventory\n"
         "Name,OS,IP address,Port,Credential,Tags\n"
-        "good,nxos,192.0.2.1,,Login,\n"
+        "good,nxos,127.0.2.1,,Login,\n"
         "\n"
         'bad,junos,not an address,70000,Login,a"b\n'
-        "twin,nxos,192.0.2.1,,Login,\n"
-        "good,eos,192.0.2.3,,Login,\n"
-        ",eos,192.0.2.4,,Login,\n"
-        "secret,eos,192.0.2.5,,hunter2,\n"
-        "spilt,eos,192.0.2.6,,Login,a,b\n"
+        "twin,nxos,127.0.2.1,,Login,\n"
+        "good,eos,127.0.2.3,,Login,\n"
+        ",eos,127.0.2.4,,Login,\n"
+        "secret,eos,127.0.2.5,,hunter2,\n"
+        "spilt,eos,127.0.2.6,,Login,a,b\n"
         "bare,,,,,\n"
     )
     upload = preview(fabric, sheet, confirm=True)
@@ -133,16 +133,16 @@ def test_an_empty_cell_keeps_a_value_and_none_clears_it(fabric):
     load(fabric, DEVICES)
     load(fabric, "Name,Site,Rack,Tags,Address\nsw-a,,(none),(none),\nh1,,,,(none)\n")
     switch = Device.objects.get(name="sw-a")
-    assert (switch.site, switch.rack, switch.tags, switch.endpoint.address) == ("Zürich", "", [], "192.0.2.1")
+    assert (switch.site, switch.rack, switch.tags, switch.endpoint.address) == ("Zürich", "", [], "127.0.2.1")
     assert Device.objects.get(name="h1").endpoint is None
 
 
 def test_a_new_address_clears_the_pin_and_other_edits_do_not(fabric):
     load(fabric, DEVICES)
     Endpoint.objects.update(pin="SHA256:x", presented="SHA256:x", was_pinned=True)
-    upload = load(fabric, "Name,Address,Rack\nsw-a,192.0.2.2,R1\nh1,192.0.2.11,R9\n")
+    upload = load(fabric, "Name,Address,Rack\nsw-a,127.0.2.2,R1\nh1,127.0.2.11,R9\n")
     assert [line.message for line in imports.lines_of(upload)] == [
-        "address 192.0.2.1 → 192.0.2.2; its key must be confirmed again",
+        "address 127.0.2.1 → 127.0.2.2; its key must be confirmed again",
         "rack R1 → R9",
     ]
     assert set(Endpoint.objects.values_list("device__name", "pin", "presented", "was_pinned")) == {
@@ -152,17 +152,17 @@ def test_a_new_address_clears_the_pin_and_other_edits_do_not(fabric):
 
 
 def test_two_devices_can_swap_addresses(fabric):
-    load(fabric, "Name,Address,Credential\na,192.0.2.1,Login\nb,192.0.2.2,Login\n")
-    load(fabric, "Name,Address\na,192.0.2.2\nb,192.0.2.1\n")
-    assert Device.objects.get(name="a").endpoint.address == "192.0.2.2"
+    load(fabric, "Name,Address,Credential\na,127.0.2.1,Login\nb,127.0.2.2,Login\n")
+    load(fabric, "Name,Address\na,127.0.2.2\nb,127.0.2.1\n")
+    assert Device.objects.get(name="a").endpoint.address == "127.0.2.2"
 
 
 def test_an_address_without_a_credential_is_noted_until_it_gets_one(fabric):
-    sheet = "Name,Platform,Address\nsw,nxos,192.0.2.1/24\n"
+    sheet = "Name,Platform,Address\nsw,nxos,127.0.2.1/24\n"
     load(fabric, sheet)
-    assert (Device.objects.get().noted_address, Endpoint.objects.count()) == ("192.0.2.1", 0)
+    assert (Device.objects.get().noted_address, Endpoint.objects.count()) == ("127.0.2.1", 0)
     load(fabric, sheet, credential=fabric.credentials.get())
-    assert (Device.objects.get().noted_address, Endpoint.objects.get().address) == ("", "192.0.2.1")
+    assert (Device.objects.get().noted_address, Endpoint.objects.get().address) == ("", "127.0.2.1")
 
 
 def test_a_moved_cable_shows_the_one_that_it_replaces(fabric):
@@ -179,7 +179,7 @@ def test_no_secret_in_a_sheet_is_kept(fabric, by_job):
     upload.refresh_from_db()
     assert "secrets never come from a sheet, so SSH password was not read" in upload.notes[0]
     assert ImportContent.objects.get().files == ""
-    preview(fabric, "Name,Address,Credential\nsw,192.0.2.1,hunter2\n")
+    preview(fabric, "Name,Address,Credential\nsw,127.0.2.1,hunter2\n")
     run_jobs()
     stored = [list(model.objects.values()) for model in (Import, ImportContent, AuditRecord, Job)]
     assert "hunter2" not in str(stored)
@@ -316,7 +316,7 @@ def test_an_export_imports_into_an_empty_fabric_as_an_equal_one(db, kind):
     load(
         first,
         f"Name,Site,Description,Rack,Tags,Serial,Managed\n{awkward},no\n",
-        "Name,Platform,Address,Credential,Controller 2 address\narray,fseries,192.0.2.8,Login,192.0.2.9\n",
+        "Name,Platform,Address,Credential,Controller 2 address\narray,fseries,127.0.2.8,Login,127.0.2.9\n",
         "Device A,Port A,Device B,Port B,Label\narray,p1,=cmd|a,1/1,=1\n",
     )
     tables = ["inventory"] if kind == "xlsx" else ["devices", "ports", "cables"]
@@ -368,9 +368,9 @@ def test_netbox_exports_import_as_they_are(fabric, captures):
 def test_the_rest_of_a_netbox_site_becomes_plain_records_or_is_skipped(fabric):
     equipment = (
         "Name,Role,Manufacturer,Type,IP Address,Platform\n"
-        "sw,Leaf switch,Cisco,N9K,192.0.2.1/24,Cisco NX-OS 10\n"
-        "edge,Router,Juniper,MX204,192.0.2.2/24,Junos\n"
-        "pdu,PDU,APC,AP8959,192.0.2.3/24,\n"
+        "sw,Leaf switch,Cisco,N9K,127.0.2.1/24,Cisco NX-OS 10\n"
+        "edge,Router,Juniper,MX204,127.0.2.2/24,Junos\n"
+        "pdu,PDU,APC,AP8959,127.0.2.3/24,\n"
         ",Blank panel,Generic,1U,,\n"
     )
     cables = "Termination A,Termination B,Type,Device A,Device B\nPSU1,1,Power,sw,pdu\nxe-0,Z,CAT6,edge,\n"
@@ -379,5 +379,5 @@ def test_the_rest_of_a_netbox_site_becomes_plain_records_or_is_skipped(fabric):
     assert list(Device.objects.values_list("name", "platform", "kind", "endpoints__address")) == [
         ("edge", "", "switch", None),
         ("pdu", "", "other", None),
-        ("sw", "nxos", "", "192.0.2.1"),
+        ("sw", "nxos", "", "127.0.2.1"),
     ]

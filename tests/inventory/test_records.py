@@ -83,24 +83,24 @@ def test_devices_are_filtered_by_where_and_what_they_are(stocked, api, query, na
 
 def test_an_unmanaged_device_is_never_contacted_and_can_become_managed(fabric, stocked, browser):
     url = reverse("device_edit", args=[stocked["sw-a"].pk])
-    form = {"name": "sw-a", "address": "192.0.2.1", "credential": fabric.credentials.get().pk}
+    form = {"name": "sw-a", "address": "127.0.2.1", "credential": fabric.credentials.get().pk}
     page = browser.post(url, form | {"platform": "unmanaged switch"}, follow=True)
     switch = Device.objects.get(name="sw-a")
     assert "never contacts it" in page.text
     assert (switch.managed, switch.role, switch.noted_address, switch.endpoint) == (
         False,
         "switch",
-        "192.0.2.1",
+        "127.0.2.1",
         None,
     )
     with pytest.raises(Conflict, match="never contacted"):
         devices.test_access(PORTAL, switch)
     with pytest.raises(Conflict, match="no platform"):
         discovery.upload_configuration(PORTAL, switch, "hostname x")
-    devices.save_endpoint(PORTAL, switch, 1, {"address": "192.0.2.7", "credential": fabric.credentials.get()})
+    devices.save_endpoint(PORTAL, switch, 1, {"address": "127.0.2.7", "credential": fabric.credentials.get()})
     assert not Endpoint.objects.filter(device=switch).exists()
     devices.save(PORTAL, switch, {"managed": True, "credential": fabric.credentials.get()})
-    assert (switch.kind, switch.noted_address, switch.endpoint.address) == ("", "", "192.0.2.7")
+    assert (switch.kind, switch.noted_address, switch.endpoint.address) == ("", "", "127.0.2.7")
 
 
 def test_entered_ports_are_added_edited_and_removed_with_their_cable(stocked, browser):
@@ -144,8 +144,8 @@ def test_search_finds_each_kind_of_name_with_whole_ones_first(stocked, api, brow
     assert found("IQN.1991-05") == [("h1", "IQN")]
     assert found("nqn.2014-08.x:y") == [("h1", "NQN")]
     assert found("foc1") == [("sw-a", "Serial")]
-    assert found("192.0.2.99") == [("pdu", "Address")]
-    assert found("192.0.2.1")[:2] == [("sw-a", "Address"), ("h1", "Address")]
+    assert found("127.0.2.99") == [("pdu", "Address")]
+    assert found("127.0.2.1")[:2] == [("sw-a", "Address"), ("h1", "Address")]
     assert found("%") == found("sw-a", person("otto", "admin", Fabric.objects.create(name="Other"))) == []
     [hit] = api.get("/api/v1/search/", {"q": "to h1"}).json()["results"]
     assert (hit["device_name"], hit["port_name"], hit["matched"]) == ("sw-a", "Ethernet1/1", "Description")
