@@ -86,7 +86,7 @@ class HeatMap(_RankingPage):
     empty_text = "No devices yet."
 
     def get_queryset(self) -> QuerySet[Any]:
-        devices = self.actor.visible(Device.objects.only("name", "fabric"))
+        devices = self.actor.visible(Device.objects.filter(managed=True).only("name", "fabric"))
         devices = devices.annotate(at=F("poll__at"), note=F("poll__note"))
         return heat.hottest_first(devices, self.measure, rates.lately_polled(self.fabrics))
 

@@ -74,8 +74,8 @@ def _latest(port: Port, poll: Poll) -> Latest:
     rates: dict[str, float | None] = {}
     if poll.at and (span := (columns := packing.columns_of(poll.layout)).spans.get(port.name)):
         for name, rise in zip(columns.names[port.name], packing.unpack(poll.data, span), strict=True):
-            rate = rise / poll.seconds
-            rates[name] = None if rise == GAP else round(rate) if is_gauge(name) else rate
+            rate = None if rise == GAP else rise / poll.seconds
+            rates[name] = round(rate) if rate and is_gauge(name) else rate
     return Latest(
         at=poll.at,
         stale=is_stale(poll.at, port.device.fabric),

@@ -39,7 +39,9 @@ def check_readable(run: Evaluation) -> None:
         crossing = networks_on[device].union(run.wires[wire] for wire in facing)
         ends = {device} if device in topology.ends else {end for each in crossing for end in each.ends}
         if dead:
-            left = Counter(wire.device for wire in run.wires if wire.device in ends and not topology.is_down(wire))
+            left = Counter(
+                wire.device for wire in run.wires if wire.device in ends and not topology.is_down(wire)
+            )
             if single := sorted(end for end, count in left.items() if count == 1):
                 consequence += f" Now on a single path: {listed(single)}."
         cause, fix = (

@@ -46,6 +46,16 @@ class DeviceList(HealthTablePage, FabricTablePage):
     health_of = health.of_devices
     empty_text = "No devices yet."
 
+    def get_table(self, **options: Any) -> Any:
+        """Without the columns that would be empty, since the rest need the room."""
+        table = super().get_table(**options)
+        devices = [row.record for row in table.paginated_rows]
+        if not any(device.site or device.rack for device in devices):
+            table.columns.hide("site")
+        if not any(device.tags for device in devices):
+            table.columns.hide("tags")
+        return table
+
     def export_sheet(self, rows: QuerySet[Device]) -> Sheet:
         return writing.devices(rows)
 

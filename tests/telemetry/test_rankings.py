@@ -164,3 +164,15 @@ def test_a_port_keeps_its_history_when_it_is_renamed(viewer, rig):
     rig.poll(evaluate=False)
     series = api_for(viewer).get(reverse("api:port-series", args=[port.pk])).json()
     assert (series["port_name"], series["counters"]["tx_bytes"]["rates"][1]) == ("eth0", 1.5e9)
+
+
+def test_a_first_reading_which_covers_no_time_is_unknown_everywhere(rig):
+    rig.poll(evaluate=False)
+    viewer, (network, ends) = person("vic", "viewer"), path_of(rig)
+    series = api_for(viewer).get(reverse("api:port-series", args=[rig.port("h1 p1").pk])).json()
+    assert (series["latest"]["rates"]["rx_bytes"], series["counters"]["rx_bytes"]["rates"]) == (None, [None])
+    [throughput, *_] = (
+        browser_for(viewer).get(reverse("path", args=network), ends).context["groups"]["Traffic now"]
+    )
+    assert [cell.text for cell in throughput.cells] == ["unknown"] * 4
+    assert squares_of(browser_for(viewer).get(reverse("heat_map")))[0] == ("absent", "p1: unknown")
