@@ -52,7 +52,7 @@ class Graph:
             pk: healths[pk].status if device.managed else "unmanaged" for pk, device in self.devices.items()
         }
         polled = dict(devices.filter(rates.lately_polled([fabric])).values_list("pk", "poll__at"))
-        self.oldest_reading = min(polled.values(), default=None)
+        self.oldest_reading = min(filter(None, polled.values()), default=None)
         self.current_rates = PortRates.objects.filter(port__device__in=polled)
         self.loads = dict(self.current_rates.values_list("port__device").annotate(Max("load")))
         self.cabled: dict[int, set[int]] = defaultdict(set)
