@@ -4,8 +4,8 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
@@ -136,21 +136,27 @@ class Watch:
 
 
 def connect(device: Device) -> Channel:
+    """Holds a turn at the database, except while it waits for the device."""
     with ExitStack() as turn:
 
         def take(turns: threading.Semaphore) -> None:
             turn.enter_context(turns)
             turn.callback(_leave_database)
 
-        def attempt(access: Access) -> Channel:
+        @contextmanager
+        def away(then: threading.Semaphore = _turns_to_begin) -> Iterator[None]:
             turn.close()
             try:
-                return device.driver.connect(access)
+                yield
             finally:
-                take(_turns_to_end)
+                take(then)
+
+        def attempt(access: Access) -> Channel:
+            with away(then=_turns_to_end):
+                return device.driver.connect(access)
 
         take(_turns_to_begin)
-        return connections.log_in(device, attempt)
+        return connections.log_in(device, attempt, waiting=away)
 
 
 def _leave_database() -> None:

@@ -6,13 +6,16 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import django
 
 from benchmarks.rig import servers
 from benchmarks.rig.processes import free_port, listens, running, wait_for
 from portal import installation, supervisor
+
+# This very code, with the allocator set as in the container image and the systemd units.
+_ENVIRONMENT = {"PYTHONPATH": str(Path(__file__).resolve().parents[2]), "MALLOC_ARENA_MAX": "2"}
 
 
 class Portal(NamedTuple):
@@ -48,9 +51,7 @@ def serving(*, workers: int = 1) -> Iterator[Portal]:
     port = free_port()
     commands = [["serve", "--port", str(port)], *[["worker"]] * (workers - 1)]
     with ExitStack() as stack:
-        pids = [
-            stack.enter_context(running([*supervisor.DROPLESS, *command], stdout=subprocess.DEVNULL))
-            for command in commands
-        ]
+        options: dict[str, Any] = {"env": os.environ | _ENVIRONMENT, "stdout": subprocess.DEVNULL}
+        pids = [stack.enter_context(running([*supervisor.DROPLESS, *each], **options)) for each in commands]
         wait_for("the portal", lambda: listens(port))
         yield Portal(pids, f"http://127.0.0.1:{port}")

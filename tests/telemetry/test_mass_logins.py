@@ -37,3 +37,17 @@ def test_a_login_ends_while_every_turn_is_held_by_one_that_waits_for_it(monkeypa
         channel = pool.submit(watch.connect, first)
         assert dialling.wait(PATIENCE)
         assert [*pool.map(watch.connect, later), channel.result()] == [*["later"] * len(later), "first"]
+
+
+def test_devices_that_never_present_a_key_hold_no_turn(monkeypatch):
+    hung = [device(lambda _: "late")] * (watch.LOGINS_BEGINNING + 1)
+    all_hanging = threading.Barrier(len(hung), timeout=PATIENCE)
+
+    def log_in(_, attempt, *, waiting):
+        with waiting():
+            all_hanging.wait()
+        return attempt(None)
+
+    monkeypatch.setattr(connections, "log_in", log_in)
+    with ThreadPoolExecutor(len(hung)) as pool:
+        assert list(pool.map(watch.connect, hung)) == ["late"] * len(hung)
