@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from portal.compliance import views
+
+urlpatterns = [path("fabrics/<int:pk>/compliance/", views.ReportPage.as_view(), name="compliance")]
