@@ -15,7 +15,9 @@ from portal.compliance.report import ComplianceReport
 
 
 class ReportPeriodSerializer(serializers.Serializer[Any]):
-    since = serializers.DateField(required=False, help_text="The first day. By default the period is 90 days.")
+    since = serializers.DateField(
+        required=False, help_text="The first day. By default the period is 90 days."
+    )
     until = serializers.DateField(required=False, help_text="The last day. By default today.")
 
 
@@ -40,4 +42,6 @@ class ComplianceViewSet(ActorViewSet):
         """The same report as one dated file. Taking it is audited."""
         period = self.validated(ReportFileSerializer, request.query_params)
         kind = period.pop("type")
-        return downloads.download(self.actor, compiling.report_of(self.actor, self.get_object(), **period), kind)
+        return downloads.download(
+            self.actor, compiling.report_of(self.actor, self.get_object(), **period), kind
+        )

@@ -18,7 +18,12 @@ UNSAVED_CODES = ("unsaved", "login_unsaved", "reboot_pending")
 
 
 def report_of(
-    actor: Actor, fabric: Fabric, since: date | None = None, until: date | None = None, *, shown: slice = slice(None)
+    actor: Actor,
+    fabric: Fabric,
+    since: date | None = None,
+    until: date | None = None,
+    *,
+    shown: slice = slice(None),
 ) -> ComplianceReport:
     """`shown` picks the devices that are described one by one. Everything else covers them all."""
     actor.require(Right.VIEW, fabric.pk)
@@ -73,7 +78,8 @@ def _design(fabric: Fabric) -> ReportedDesign | None:
         at=revision.created_at,
         change=revision.change_id,
         profiles=[
-            f"{each.name}. " + "; ".join(f"{label}: {value}" for label, value in profile_facts(each.design).items())
+            f"{each.name}. "
+            + "; ".join(f"{label}: {value}" for label, value in profile_facts(each.design).items())
             for each in fabric.profiles.all()
         ],
         networks=[

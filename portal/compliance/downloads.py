@@ -42,7 +42,9 @@ def _sheets(report: ComplianceReport) -> list[Sheet]:
     ]
     if design := report.design:
         facts += [["Design", f"Revision {design.revision}, by {design.author}"]]
-        facts += [["Profile", each] for each in design.profiles] + [["Network", each] for each in design.networks]
+        facts += [["Profile", each] for each in design.profiles] + [
+            ["Network", each] for each in design.networks
+        ]
     tables = [
         Sheet(each.title, each.headers, ([_cell(value) for value in row] for row in each.rows))
         for each in sections.sections_of(report)
@@ -54,7 +56,10 @@ def _sheets(report: ComplianceReport) -> list[Sheet]:
         Sheet(
             "Devices",
             ["Device", "Platform", "Model", "Version", "Serial", "Read"],
-            ([each.name, each.platform, each.model, each.version, each.serial, each.read_at] for each in devices),
+            (
+                [each.name, each.platform, each.model, each.version, each.serial, each.read_at]
+                for each in devices
+            ),
         ),
         Sheet(
             "Results",

@@ -75,7 +75,12 @@ class Period:
             ("finding", each.pk): (each.summary, each.accepted_reason, each.accepted_by, each.accepted_until)
             for each in accepted
         } | {
-            ("device", each.device_id): (_maintenance_of(each.device.name), each.reason, each.started_by, each.until)
+            ("device", each.device_id): (
+                _maintenance_of(each.device.name),
+                each.reason,
+                each.started_by,
+                each.until,
+            )
             for each in maintained
         }
         found = [
@@ -88,10 +93,16 @@ class Period:
             in_force = present.get((record.object_type, record.object_id or 0), [None])[-1]
             # The log keeps times to the millisecond.
             if until > self.start and not (in_force and abs(in_force - until) < timedelta(milliseconds=1)):
-                what = record.detail if record.object_type == "finding" else _maintenance_of(record.object_name)
+                what = (
+                    record.detail if record.object_type == "finding" else _maintenance_of(record.object_name)
+                )
                 found.append(
                     ReportedException(
-                        what=what, reason=record.after["reason"], owner=record.actor, until=until, in_force=False
+                        what=what,
+                        reason=record.after["reason"],
+                        owner=record.actor,
+                        until=until,
+                        in_force=False,
                     )
                 )
         return found

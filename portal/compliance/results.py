@@ -28,14 +28,25 @@ from telemetry.models import DeviceResults, Finding
 # By code, the outcome and its reason.
 Outcomes = dict[str, list[str]]
 
-JUDGED_SETTINGS = ("mtu", "tagged_vlans", "pfc_priorities", "pause", "trust", "ets_percent", "ecn", "watchdog")
+JUDGED_SETTINGS = (
+    "mtu",
+    "tagged_vlans",
+    "pfc_priorities",
+    "pause",
+    "trust",
+    "ets_percent",
+    "ecn",
+    "watchdog",
+)
 NO_RESULT = "The latest run of the checks gave no result for this device."
 NO_FINDING = "It follows from a finding elsewhere, or is still being confirmed."
 
 
 def outcomes_of(fabric: Fabric, devices: Iterable[Device], *, stale: bool) -> dict[int, Outcomes]:
     """Every check on every device. One with no fresh result counts as not checked."""
-    rows = DeviceResults.objects.filter(device__fabric=fabric).values_list("device", Cast("outcomes", TextField()))
+    rows = DeviceResults.objects.filter(device__fabric=fabric).values_list(
+        "device", Cast("outcomes", TextField())
+    )
     stored = {} if stale else dict(rows)
     unknown = dict.fromkeys(CHECKS, (Outcome.NOT_CHECKED.value, health.STALE if stale else NO_RESULT))
 
@@ -90,7 +101,10 @@ def devices_of(
                 evidence[code] = " ".join(said[device.name, code]) or reason or NO_FINDING
             elif outcome == Outcome.NOT_CHECKED:
                 evidence[code] = reason
-        plain = {name: getattr(device, name) for name in ("id", "name", "platform", "model", "version", "serial", "read_at")}
+        plain = {
+            name: getattr(device, name)
+            for name in ("id", "name", "platform", "model", "version", "serial", "read_at")
+        }
         reported.append(ReportedDevice(outcomes=codes, evidence=evidence, ports=ports[device.pk], **plain))
     return reported
 
@@ -99,7 +113,9 @@ def _ports(devices: list[Device]) -> dict[int, list[ReportedPort]]:
     member = Exists(Network.ports.through.objects.filter(port=OuterRef("pk")))
     rows = Port.objects.filter(member, device__in=devices, present=True)
     ports = defaultdict(list)
-    for device, name, text in rows.values_list("device", "name", Cast(KeyTransform("in_force", "document"), TextField())):
+    for device, name, text in rows.values_list(
+        "device", "name", Cast(KeyTransform("in_force", "document"), TextField())
+    ):
         ports[device].append(ReportedPort(name=name, settings=_in_words(text)))
     return ports
 
@@ -108,7 +124,9 @@ def _ports(devices: list[Device]) -> dict[int, list[ReportedPort]]:
 def _in_words(document: str | None) -> dict[str, str]:
     settings = Settings.model_validate_json(document or "{}")
     values = {name: getattr(settings, name) for name in JUDGED_SETTINGS}
-    return {SETTING_LABELS[name]: describe(name, value) for name, value in values.items() if value != UNSUPPORTED}
+    return {
+        SETTING_LABELS[name]: describe(name, value) for name, value in values.items() if value != UNSUPPORTED
+    }
 
 
 def versions_of(fabric: Fabric, devices: list[Device]) -> list[ReportedVersion]:
@@ -116,7 +134,9 @@ def versions_of(fabric: Fabric, devices: list[Device]) -> list[ReportedVersion]:
     holders: dict[tuple[str, str], dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for device in devices:
         if device.version:
-            holders[device.model or device.platform, f"{device.platform} software"][device.version].add(device.name)
+            holders[device.model or device.platform, f"{device.platform} software"][device.version].add(
+                device.name
+            )
     cards = Adapter.objects.filter(device__fabric=fabric).order_by()
     for name, platform, card in cards.values_list("device__name", "device__platform", "document"):
         for part, key in (("firmware", "firmware"), (f"{platform} driver", "driver_version")):
@@ -126,7 +146,9 @@ def versions_of(fabric: Fabric, devices: list[Device]) -> list[ReportedVersion]:
     for (model, part), by_version in holders.items():
         usual = max(map(len, by_version.values()))
         versions += [
-            ReportedVersion(model=model, part=part, version=version, devices=sorted(names), outlier=len(names) < usual)
+            ReportedVersion(
+                model=model, part=part, version=version, devices=sorted(names), outlier=len(names) < usual
+            )
             for version, names in by_version.items()
         ]
     return sorted(versions, key=lambda each: (not each.outlier, each.model, each.part, each.version))

@@ -13,7 +13,12 @@ from portal.compliance.report import ComplianceReport, ReportedDevice, ReportedE
 
 T = TypeVar("T")
 
-OUTCOMES = {Outcome.FAIL: "Fail", Outcome.NOT_CHECKED: "Not checked", Outcome.PASS: "Pass", Outcome.NOT_APPLICABLE: "Not applicable"}
+OUTCOMES = {
+    Outcome.FAIL: "Fail",
+    Outcome.NOT_CHECKED: "Not checked",
+    Outcome.PASS: "Pass",
+    Outcome.NOT_APPLICABLE: "Not applicable",
+}
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,9 @@ def _words(name: str) -> str:
 
 
 def _finding(each: ReportedFinding) -> list[Any]:
-    values = [f"{label}: {value}" for label, value in (("Expected", each.expected), ("Found", each.actual)) if value]
+    values = [
+        f"{label}: {value}" for label, value in (("Expected", each.expected), ("Found", each.actual)) if value
+    ]
     place = Link(f"{each.device} {each.port}".strip(), "finding", each.id)
     return [place, _words(each.severity), _words(each.state), [each.summary, *values], each.read_at]
 
@@ -59,7 +66,9 @@ def _edit(each: ReportedEdit) -> list[Any]:
 def sections_of(report: ComplianceReport, most: int | None = None) -> list[Section]:
     """`most` cuts short the sections that grow with the fabric or the period."""
 
-    def section(title: str, headers: str, items: Sequence[T], row: Callable[[T], list[Any]], empty: str) -> Section:
+    def section(
+        title: str, headers: str, items: Sequence[T], row: Callable[[T], list[Any]], empty: str
+    ) -> Section:
         kept = items if items is report.checks else items[:most]
         return Section(title, headers.split(", "), [row(each) for each in kept], empty, len(items))
 
@@ -77,7 +86,13 @@ def sections_of(report: ComplianceReport, most: int | None = None) -> list[Secti
             "Exceptions",
             "For, Reason, Owner, Expires, Now",
             report.exceptions,
-            lambda each: [each.what, each.reason, each.owner, each.until, "In force" if each.in_force else "Ended"],
+            lambda each: [
+                each.what,
+                each.reason,
+                each.owner,
+                each.until,
+                "In force" if each.in_force else "Ended",
+            ],
             "No finding was accepted, and no device was in maintenance.",
         ),
         section(
@@ -139,7 +154,14 @@ def sections_of(report: ComplianceReport, most: int | None = None) -> list[Secti
             "Checks",
             "Check, Code, Pass, Fail, Not applicable, Not checked",
             report.checks,
-            lambda each: [each.title, each.code, each.passed, each.failed, each.not_applicable, each.not_checked],
+            lambda each: [
+                each.title,
+                each.code,
+                each.passed,
+                each.failed,
+                each.not_applicable,
+                each.not_checked,
+            ],
             "",
         ),
     ]
@@ -166,4 +188,7 @@ def readings_of(device: ReportedDevice) -> list[tuple[str, str]]:
 
 
 def described(devices: Sequence[ReportedDevice]) -> list[dict[str, Any]]:
-    return [{"device": each, "verdicts": list(verdicts_of(each)), "readings": readings_of(each)} for each in devices]
+    return [
+        {"device": each, "verdicts": list(verdicts_of(each)), "readings": readings_of(each)}
+        for each in devices
+    ]

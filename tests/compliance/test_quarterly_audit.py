@@ -31,17 +31,19 @@ def read_again(site):
 
 @pytest.fixture
 def quarter(lab, site_of):  # noqa: F811
-    """One change applied and one rolled back, an unsaved edit by hand, odd firmware and a retired host."""
+    """One change applied and one rolled back, edits by hand, odd firmware and a retired host."""
     built = scenarios.dual_sided(lab, "nxos", "linux", hosts=4, lossless=True)
     for nic in lab.devices["h3"].kernel.nics.values():
         nic.card = replace(nic.card, firmware="16.1.1 (MT_0000000008)")
     site = site_of(built)
-    site.settle()
     site.before = timezone.now()
     site.run(**sixty(site), ticket="CHG-1", reason="More for storage")
     lab.devices["sw-a"].faults.reject()
     site.run(intent=site.intent(**share(70)), ticket="CHG-2", reason="=1+1 <u>")
     lab.devices["sw-b"].configure("interface Ethernet1/2", "no priority-flow-control mode on")
+    lab.devices["sw-a"].configure("interface Ethernet1/1", "no priority-flow-control mode on")
+    lab.devices["sw-a"].save()
+    lab.devices["sw-a"].configure("interface Ethernet1/1", "priority-flow-control mode on")
     devices.delete(site.people["operator"], site.devices["h4"])
     read_again(site)
     site.expiry = (timezone.now() + timedelta(days=30)).replace(microsecond=0)
@@ -86,12 +88,12 @@ def test_an_auditor_gets_it_all_from_one_report_with_no_device_login(quarter):
 
     # 4. Unsaved settings, firmware outliers and exceptions.
     assert [(each["code"], each["device"]) for each in report["unsaved"]] == [("unsaved", "sw-a")]
-    assert [(each["part"], each["version"][:6], each["devices"]) for each in report["versions"] if each["outlier"]] == [
-        ("firmware", "16.1.1", ["h3"])
-    ]
-    assert [(each["reason"], each["owner"], each["until"], each["in_force"]) for each in report["exceptions"]] == [
-        ("Upgrade is booked", "fabric-operator", f"{site.expiry:%Y-%m-%dT%H:%M:%S}Z", True)
-    ]
+    assert [
+        (each["part"], each["version"][:6], each["devices"]) for each in report["versions"] if each["outlier"]
+    ] == [("firmware", "16.1.1", ["h3"])]
+    assert [
+        (each["reason"], each["owner"], each["until"], each["in_force"]) for each in report["exceptions"]
+    ] == [("Upgrade is booked", "fabric-operator", f"{site.expiry:%Y-%m-%dT%H:%M:%S}Z", True)]
 
     # 5. Each of the page's downloads has the facts and no secret.
     links = [unescape(link) for link in re.findall(r'href="([^"]+)" download', page)]

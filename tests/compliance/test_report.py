@@ -37,7 +37,10 @@ def written(rig):  # noqa: F811
 def test_old_or_missing_results_are_not_checked_and_never_passed(written, report):
     Device.objects.create(fabric=written.fabric, name="new")
     [new] = (each for each in report()["devices"] if each["name"] == "new")
-    assert (new["outcomes"]["not_checked"], set(new["evidence"].values())) == (list(CHECKS), {results.NO_RESULT})
+    assert (new["outcomes"]["not_checked"], set(new["evidence"].values())) == (
+        list(CHECKS),
+        {results.NO_RESULT},
+    )
     written.clock.advance(181)
     stale = report()
     assert (stale["status"], stale["doubt"]) == ("unknown", health.STALE)
@@ -81,7 +84,11 @@ def test_a_bad_period_is_named_and_another_fabric_is_not_found(written, auditor,
         assert report(**period)["fields"] == {field: [message]}
         assert message in browser.get(page, period).text
     other = Fabric.objects.create(name="Other").pk
-    paths = (reverse("compliance", args=[other]), f"/api/v1/compliance/{other}/", f"/api/v1/compliance/{other}/download/")
+    paths = (
+        reverse("compliance", args=[other]),
+        f"/api/v1/compliance/{other}/",
+        f"/api/v1/compliance/{other}/download/",
+    )
     assert [browser.get(path).status_code for path in paths] == [404] * 3
 
 
