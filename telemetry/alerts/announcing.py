@@ -14,8 +14,8 @@ from django.urls import reverse
 
 from core import audit
 from lossless.findings import Severity
-from lossless.wording import some
 from telemetry.alerts import outbox
+from telemetry.alerts.channels import prose
 from telemetry.models import Announcement, Delivery, Destination, Finding, Maintenance
 
 Event = Delivery.Event
@@ -200,7 +200,5 @@ def _queue(destination: Destination, event: Event, group: list[Announcement]) ->
         ],
         "url": outbox.link(destination, path),
     }
-    places = some({f"{each.document['device']} {each.document['port']}".strip() for each in group}, 3)
-    label = {Event.OPENED: severity.title(), Event.WORSENED: f"Now {severity}"}.get(event, event.label)
-    title = f"{label}: {first['code'].replace('_', ' ')} on {places} ({first['fabric']['name']})"
-    outbox.queue(destination, event, title, data)
+    more = f" And {len(group) - 1} more like it." if group[1:] else ""
+    outbox.queue(destination, event, f"{prose.headline(event, data)}: {first['summary']}{more}", data)

@@ -12,8 +12,8 @@ from telemetry.alerts import announcing, destinations
 from telemetry.models import Announcement, Finding
 from tests.alerts.receivers import add, deliver
 
-OPENED = "Critical: pause storm on h1 p1 (Main)"
-RESOLVED = "Resolved: pause storm on h1 p1 (Main)"
+OPENED = "Critical in Main: h1 is pausing."
+RESOLVED = "Resolved in Main: h1 is pausing."
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_a_fault_is_told_once_when_it_is_found_and_once_when_it_is_mended(rig, h
     rig.evaluate()
     deliver()
     [opened] = (each.json for each in web.taken())
-    assert (opened["type"], opened["title"]) == ("alert.opened", "Critical: pfc on sw-a e1 (Written)")
+    assert (opened["type"], opened["title"]) == ("alert.opened", f"Critical in Written: {finding.summary}")
     assert opened["data"]["url"] == f"https://dropless.test/findings/{finding.pk}/"
     assert [each["summary"] for each in opened["data"]["findings"]] == [finding.summary]
 
@@ -86,16 +86,16 @@ def test_findings_are_routed_by_fabric_and_severity(found, fabric, web):
 def test_findings_of_one_cause_are_one_alert_that_ends_with_the_last(hook, found, heard):
     first, *rest = (found(f"h{number}", severity="warning") for number in range(1, 6))
     alter(rest[-1], severity="critical")
-    found(code="mtu")
+    found(code="mtu", summary="Wrong MTU.")
     assert heard() == [
-        "Critical: pause storm on h1 p1, h2 p1, h3 p1 and 2 more (Main)",
-        "Critical: mtu on h1 p1 (Main)",
+        "Critical in Main: h5 is pausing. And 4 more like it.",
+        "Critical in Main: Wrong MTU.",
     ]
     found("h9")
-    assert heard() == ["Critical: pause storm on h9 p1 (Main)"]
+    assert heard() == ["Critical in Main: h9 is pausing."]
     for each in rest:
         resolve(each)
-    assert heard() == ["Partly resolved: pause storm on h2 p1, h3 p1, h4 p1 and 1 more (Main)"]
+    assert heard() == ["Partly resolved in Main: h5 is pausing. And 3 more like it."]
     resolve(first)
     assert heard() == [RESOLVED]
 
@@ -114,7 +114,7 @@ def test_worsening_is_told_and_easing_is_not(hook, found, heard):
     told = []
     for severity in ("info", "warning", "critical", "warning", "critical"):
         alter(finding, severity=severity)
-        told.append([title.split(":")[0] for title in heard()])
+        told.append([title.split(" in ")[0] for title in heard()])
     assert told == [[], ["Warning"], ["Now critical"], [], ["Now critical"]]
     alter(finding, severity="info")
     assert heard() == []
@@ -140,17 +140,17 @@ def test_maintenance_that_runs_out_lets_a_finding_be_told(rig, hook, heard):
     assert heard() == []
     rig.clock.advance(86_401)
     rig.read()
-    assert heard() == ["Critical: pfc on sw-a e1 (Written)"]
+    assert heard() == [f"Critical in Written: {rig.fabric.findings.get().summary}"]
 
 
 def test_a_told_finding_is_silent_while_set_aside_and_then_told_again(hook, found, heard):
     finding = found(severity="warning")
-    assert heard() == ["Warning: pause storm on h1 p1 (Main)"]
+    assert heard() == ["Warning in Main: h1 is pausing."]
     triage.start_maintenance(PORTAL, finding.device, **tomorrow())
     alter(finding, severity="critical")
     assert heard() == []
     triage.end_maintenance(PORTAL, finding.device)
-    assert heard() == ["Still open: pause storm on h1 p1 (Main)"]
+    assert heard() == ["Still open in Main: h1 is pausing."]
     assert hook.deliveries.first().data["severity"] == "critical"
     assert heard() == []
 

@@ -30,7 +30,9 @@ def storm(found):
 
 
 @pytest.fixture
-def flood(found):
+def flood(found, fabric):
+    fabric.name = "&" * 100
+    fabric.save()
     for number in range(15):
         found(port=f"{'&' * 200}{number}", summary="€" * 5000, actual="&" * 5000, fix="&" * 5000)
 
@@ -94,7 +96,7 @@ def test_a_webhook_gets_the_finding_as_it_is_and_the_manuals_code_verifies_it(st
     assert posted.json == {
         "type": "alert.opened",
         "timestamp": "2027-03-01T00:00:00+00:00",
-        "title": "Critical: pause storm on h1 p1 (Main)",
+        "title": f"Critical in Main: {HOSTILE}",
         "data": {
             "alert": posted.json["data"]["alert"],
             "fabric": {"id": storm.fabric_id, "name": "Main"},
@@ -127,12 +129,12 @@ def test_a_webhook_gets_the_finding_as_it_is_and_the_manuals_code_verifies_it(st
 def test_slack_gets_plain_text_blocks_with_no_mention(storm, web):
     add("slack", url=web.url)
     deliver()
-    title = "Critical: pause storm on h1 p1 (Main)"
+    title = "Critical in Main"
     text = "&lt;!channel&gt; [x](//y) {{DATE(z)}} &amp; Bcc: a@b.test \nFound: 90%\nAffected: h2 and h3\nFix: Reset it."
     link = f"<https://dropless.test/findings/{storm.pk}/|Open in Dropless>"
     assert [each.json for each in web.taken()] == [
         {
-            "text": title,
+            "text": f"{title}: {text.splitlines()[0]}",
             "mrkdwn": False,
             "unfurl_links": False,
             "blocks": [
@@ -161,7 +163,7 @@ def test_teams_gets_an_adaptive_card_with_no_markdown(storm, web):
         ("RichTextBlock", "TextRun")
     }
     assert [block["inlines"][0]["text"] for block in card["body"]] == [
-        "Critical: pause storm on h1 p1 (Main)",
+        "Critical in Main",
         FLAT.replace("{", "{\u200b"),
         "Found: 90%",
         "Affected: h2 and h3",
@@ -198,7 +200,7 @@ def test_pagerduty_gets_one_incident_that_is_resolved_with_the_last_finding(stor
         "client": "Dropless",
         "client_url": f"https://dropless.test/findings/?fabric={storm.fabric_id}&code=pause_storm",
         "payload": {
-            "summary": "Critical: pause storm on h1 p1 and h2 p1 (Main)",
+            "summary": f"Critical in Main: {FLAT} And 1 more like it.",
             "severity": "critical",
             "source": "h1",
             "component": "p1",
@@ -241,18 +243,15 @@ def test_mail_is_one_thread_of_plain_text_with_no_added_header(found, mail_serve
     server = mail_server(**options[transport])
     login = {} if transport == "tcp" else {"username": "portal", "secret": "hush"}
     add("email", port=server.port, transport=transport, **MAIL, **login)
-    storm = found(port="é\r\nBcc: c@d.test =?utf-8?q?=0D=0A?=", summary=HOSTILE)
+    storm = found(summary=f"{HOSTILE}é =?utf-8?q?=0D=0A?=")
     deliver()
     resolve_all()
     (recipients, opened), (_, ended) = server.handler
     assert recipients == ["a@noc.test", "b@noc.test"]
-    assert (
-        opened["Subject"]
-        == "[Dropless] Critical: pause storm on h1 é Bcc: c@d.test = ?utf-8?q?=0D=0A?= (Main)"
-    )
+    assert opened["Subject"] == f"[Dropless] Critical in Main: {FLAT}é = ?utf-8?q?=0D=0A?="
     assert (opened["Bcc"], opened.get_content_type()) == (None, "text/plain")
     link = f"https://dropless.test/findings/{storm.pk}/"
-    assert opened.get_content().splitlines() == [FLAT, "Fix: Reset it.", "", link]
+    assert opened.get_content().splitlines() == [f"{FLAT}é =?utf-8?q?=0D=0A?=", "Fix: Reset it.", "", link]
     assert ended["In-Reply-To"] == opened["Message-ID"] != ended["Message-ID"]
 
 
@@ -291,7 +290,7 @@ def test_syslog_gets_one_record_for_each_finding(storm, found, serving, tls, tra
     deliver()
     start = (
         f"<130>1 2027-03-01T00:00:00+00:00 {socket.gethostname()} dropless - alert.opened - \ufeff"
-        "Critical: pause storm on h1 p1 and h2 p1 (Main). "
+        "Critical in Main: "
     ).encode()
     records = [
         start + f"{FLAT} Found: 90% Affected: h2 and h3 Fix: Reset it.".encode(),

@@ -193,6 +193,17 @@ def test_prometheus_scrapes_as_the_manual_says_and_every_query_of_the_dashboard_
             prometheus.kill()
 
 
+def test_an_array_is_not_late_for_renewing_its_statistics_slowly(rig):
+    rig.fabric.devices.filter(name="h1").update(platform="flashsystem")
+    api, states = api_for(person("viewer", "viewer")), []
+    for _ in range(2):
+        rig.poll(seconds=200, only=["h1"], evaluate=False)
+        rig.clock.advance(100)
+        [fabric] = api.get("/api/v1/portal/health/").json()["fabrics"]
+        states.append([fabric[name] for name in ("not_started", "on_time", "late")])
+    assert states == [[1, 0, 0], [0, 1, 0]]
+
+
 def test_health_names_what_is_stopped_or_behind_on_the_page_in_the_api_and_in_metrics(viewer, rig):
     api = api_for(viewer)
     Job.objects.all().delete()

@@ -206,7 +206,8 @@ def test_a_hanging_destination_delays_no_other_and_a_storm_arrives_on_the_next_s
     dispatcher.step()
     rig.poll({"sw-a e1": {"rx_pause_us.3": 27_000_000}})
     dispatcher.step()
-    assert web.posted.get(timeout=WAIT_SECONDS).json["title"] == "Critical: pause storm on h1 p1 (Written)"
+    [storm] = web.posted.get(timeout=WAIT_SECONDS).json["data"]["findings"]
+    assert storm["id"] == rig.fabric.findings.get(code="pause_storm").pk
     hanging.posted.get(timeout=WAIT_SECONDS)
     twin.step()
     finish(twin)

@@ -25,6 +25,20 @@ def line(text: str, most: int = 1000) -> str:
     return plain if len(plain) <= most else f"{plain[: most - 1]}…"
 
 
+def headline(event: str, data: Mapping[str, Any]) -> str:
+    """What has become of an alert, and where."""
+    labels: dict[str, str] = {
+        Event.OPENED: data["severity"].title(),
+        Event.WORSENED: f"Now {data['severity']}",
+    }
+    return f"{labels.get(event) or Event(event).label} in {data['fabric']['name']}"
+
+
+def heading(delivery: Delivery) -> str:
+    """To stand above the paragraphs. An alert's title would repeat the first of them."""
+    return line(headline(delivery.event, delivery.data) if "alert" in delivery.data else delivery.title)
+
+
 def severity(delivery: Delivery) -> str:
     """How loudly to say it: critical, warning or info."""
     if delivery.event == Event.CHANGE:

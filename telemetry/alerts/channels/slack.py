@@ -26,7 +26,7 @@ def _block(kind: str, text: str, most: int) -> dict[str, Any]:
 
 def _send(_: Destination, secrets: Secrets, delivery: Delivery) -> None:
     title = prose.line(delivery.title)
-    blocks = [_block("header", title, _LONGEST_HEADER)]
+    blocks = [_block("header", prose.heading(delivery), _LONGEST_HEADER)]
     blocks += [_block("section", "\n".join(lines), _LONGEST_SECTION) for lines in prose.paragraphs(delivery)]
     if url := delivery.data["url"]:
         link = f"<{_escaped(url, _LONGEST_SECTION)}|Open in Dropless>"

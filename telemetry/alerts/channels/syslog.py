@@ -21,7 +21,7 @@ def _records(delivery: Delivery) -> list[bytes]:
     at = delivery.created_at.astimezone(UTC).isoformat()
     header = f"<{priority}>1 {at} {socket.gethostname()} dropless - {delivery.event} - ".encode() + BOM_UTF8
     every = prose.paragraphs(delivery, len(delivery.data.get("findings", ())))
-    texts = (f"{prose.line(delivery.title, 400)}. {' '.join(lines)}" for lines in every)
+    texts = (f"{prose.heading(delivery)}: {' '.join(lines)}" for lines in every)
     room = _MOST_BYTES - len(header)
     return [header + text.encode()[:room].decode(errors="ignore").encode() for text in texts]
 

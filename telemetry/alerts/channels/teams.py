@@ -19,7 +19,7 @@ def _text(text: str, *, spacing: str = "default", **style: str) -> dict[str, Any
 
 def _message(delivery: Delivery, most: int) -> bytes:
     colour = _COLOURS[prose.severity(delivery)]
-    body = [_text(prose.line(delivery.title, 400), weight="bolder", size="medium", color=colour)]
+    body = [_text(prose.heading(delivery), weight="bolder", size="medium", color=colour)]
     for first, *rest in prose.paragraphs(delivery, most):
         body += [_text(first), *(_text(line, spacing="none") for line in rest)]
     url = delivery.data["url"]
