@@ -118,12 +118,13 @@ def _polling(actor: Actor, workers: Counter[str], now: datetime) -> list[FabricP
     lags: dict[int, float] = {}
     columns = ("fabric", "platform", "poll__at", "poll__seconds", "poll__error")
     for fabric_id, platform, at, seconds, error in devices.filter(fabric__in=fabrics).values_list(*columns):
-        if error or at is None:
+        # An array is polled only as often as it renews its statistics, which its second poll shows.
+        own_pace = DRIVERS[platform].role == "target"
+        if error or at is None or (own_pace and not seconds):
             states[fabric_id]["failing" if error else "not_started"] += 1
             continue
         interval = fabrics[fabric_id].poll_interval_seconds
-        # An array may be polled only as often as it renews its statistics.
-        period = max(interval, seconds) if DRIVERS[platform].role == "target" else interval
+        period = max(interval, seconds) if own_pace else interval
         lag = max(_since(at, now) - period, 0)
         lags[fabric_id] = round(max(lag, lags.get(fabric_id, 0)), 3)
         states[fabric_id]["late" if lag > max(period * LATE_SHARE, LATE_AT_LEAST_SECONDS) else "on_time"] += 1
