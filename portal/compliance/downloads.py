@@ -45,10 +45,7 @@ def _sheets(report: ComplianceReport) -> list[Sheet]:
         facts += [["Profile", each] for each in design.profiles] + [
             ["Network", each] for each in design.networks
         ]
-    tables = [
-        Sheet(each.title, each.headers, ([_cell(value) for value in row] for row in each.rows))
-        for each in sections.sections_of(report)
-    ]
+    tables = [Sheet(each.title, each.headers, each.rows) for each in sections.sections_of(report)]
     devices = report.devices
     return [
         Sheet("Report", ["Fact", "Value"], facts),
@@ -72,7 +69,3 @@ def _sheets(report: ComplianceReport) -> list[Sheet]:
             ([each.name, *reading] for each in devices for reading in sections.readings_of(each)),
         ),
     ]
-
-
-def _cell(value: Any) -> Any:
-    return "\n".join(value) if isinstance(value, list) else value

@@ -7,12 +7,14 @@ from typing import Any, TypeVar
 
 from django.urls import reverse
 
+from lossless.checks.catalogue import CHECKS
 from lossless.findings import Outcome
 from lossless.wording import some
 from portal.compliance.report import ComplianceReport, ReportedDevice, ReportedEdit, ReportedFinding
 
 T = TypeVar("T")
 
+BRIEF_LINES = 6
 OUTCOMES = {
     Outcome.FAIL: "Fail",
     Outcome.NOT_CHECKED: "Not checked",
@@ -38,10 +40,18 @@ class Link:
 
 
 @dataclass(frozen=True)
+class Lines:
+    lines: Sequence[str]
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines)
+
+
+@dataclass(frozen=True)
 class Section:
     title: str
     headers: Sequence[str]
-    # A cell is text, a number, a time, a Link, a list of lines, or None.
+    # A cell is text, a number, a time, a Link, Lines, or None.
     rows: list[list[Any]]
     empty_text: str
     total: int
@@ -56,11 +66,14 @@ def _finding(each: ReportedFinding) -> list[Any]:
         f"{label}: {value}" for label, value in (("Expected", each.expected), ("Found", each.actual)) if value
     ]
     place = Link(f"{each.device} {each.port}".strip(), "finding", each.id)
-    return [place, _words(each.severity), _words(each.state), [each.summary, *values], each.read_at]
+    return [place, _words(each.severity), _words(each.state), Lines([each.summary, *values]), each.read_at]
 
 
-def _edit(each: ReportedEdit) -> list[Any]:
-    return [each.at, Link(each.subject, "audit_record", each.record), each.alterations]
+def _edit(each: ReportedEdit, *, brief: bool) -> list[Any]:
+    lines = each.alterations
+    if brief and len(lines) > BRIEF_LINES:
+        lines = [*lines[: BRIEF_LINES - 1], f"And {len(lines) - BRIEF_LINES + 1} more."]
+    return [each.at, Link(each.subject, "audit_record", each.record), Lines(lines)]
 
 
 def sections_of(report: ComplianceReport, most: int | None = None) -> list[Section]:
@@ -72,6 +85,7 @@ def sections_of(report: ComplianceReport, most: int | None = None) -> list[Secti
         kept = items if items is report.checks else items[:most]
         return Section(title, headers.split(", "), [row(each) for each in kept], empty, len(items))
 
+    brief = most is not None
     finding_headers = "Place, Severity, State, Evidence, Read"
     return [
         section("Findings", finding_headers, report.findings, _finding, "No finding is unresolved."),
@@ -105,7 +119,7 @@ def sections_of(report: ComplianceReport, most: int | None = None) -> list[Secti
                 each.version,
                 "Outlier" if each.outlier else "Usual",
                 len(each.devices),
-                some(each.devices, len(each.devices) if most is None else 6),
+                some(each.devices, BRIEF_LINES if brief else len(each.devices)),
             ],
             "No version has been read.",
         ),
@@ -120,7 +134,7 @@ def sections_of(report: ComplianceReport, most: int | None = None) -> list[Secti
                 each.approver,
                 each.ticket,
                 each.reason,
-                [_words(each.status), *filter(None, [each.message])],
+                Lines([_words(each.status), *filter(None, [each.message])]),
             ],
             "There was no change in the period.",
         ),
@@ -128,14 +142,14 @@ def sections_of(report: ComplianceReport, most: int | None = None) -> list[Secti
             "Changes outside the portal",
             "Noticed, Device, Alterations",
             report.outside_changes,
-            _edit,
+            lambda each: _edit(each, brief=brief),
             "None was noticed in the period.",
         ),
         section(
             "Design edits without a change",
             "Made, Revision, Alterations, By",
             report.design_edits,
-            lambda each: [*_edit(each), each.actor],
+            lambda each: [*_edit(each, brief=brief), each.actor],
             "There was none in the period.",
         ),
         section(
@@ -168,12 +182,12 @@ def sections_of(report: ComplianceReport, most: int | None = None) -> list[Secti
 
 
 def verdicts_of(device: ReportedDevice) -> Iterator[tuple[str, str, str]]:
-    """Each outcome, with the codes that share it and their evidence."""
+    """Each outcome, with the checks that share it and their evidence."""
     for outcome, label in OUTCOMES.items():
         codes = defaultdict(list)
         for code in device.outcomes[outcome]:
-            codes[device.evidence.get(code, "")].append(code)
-        yield from ((label, ", ".join(each), evidence) for evidence, each in codes.items())
+            codes[device.evidence.get(code, "")].append(CHECKS[code].title)
+        yield from ((label, " · ".join(each), evidence) for evidence, each in codes.items())
 
 
 def readings_of(device: ReportedDevice) -> list[tuple[str, str]]:

@@ -42,8 +42,7 @@ def quarter(lab, site_of):  # noqa: F811
     site.run(intent=site.intent(**share(70)), ticket="CHG-2", reason="=1+1 <u>")
     lab.devices["sw-b"].configure("interface Ethernet1/2", "no priority-flow-control mode on")
     lab.devices["sw-a"].configure("interface Ethernet1/1", "no priority-flow-control mode on")
-    lab.devices["sw-a"].save()
-    lab.devices["sw-a"].configure("interface Ethernet1/1", "priority-flow-control mode on")
+    lab.devices["sw-a"].configure("interface Ethernet1/1", "priority-flow-control mode on", save=False)
     devices.delete(site.people["operator"], site.devices["h4"])
     read_again(site)
     site.expiry = (timezone.now() + timedelta(days=30)).replace(microsecond=0)
@@ -85,6 +84,7 @@ def test_an_auditor_gets_it_all_from_one_report_with_no_device_login(quarter):
     assert (port["pfc_priorities"], port["ets_percent"]["3"]) == ([3], 50)
     page = browser.get(reverse("compliance", args=[site.fabric.pk])).text
     assert reverse("device_past", args=[edited["id"]]) in page
+    assert "<div>Ethernet1/2 PFC: 3 → off</div>" in page
 
     # 4. Unsaved settings, firmware outliers and exceptions.
     assert [(each["code"], each["device"]) for each in report["unsaved"]] == [("unsaved", "sw-a")]
