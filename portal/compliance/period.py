@@ -53,7 +53,9 @@ class Period:
 
     def retired(self) -> list[RetiredDevice]:
         records = list(self._records("device.deleted"))
-        states = StateRecord.objects.filter(device_id__in=[record.object_id for record in records]).order_by()
+        states = StateRecord.objects.filter(
+            device_id__in=[record.object_id or 0 for record in records]
+        ).order_by()
         remembered = set(states.values_list("device_id", flat=True).distinct())
         return [
             RetiredDevice(
