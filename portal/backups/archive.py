@@ -12,6 +12,8 @@ from django.db.migrations.loader import MigrationLoader
 MANIFEST = "manifest.json"
 # These describe processes and browsers of the moment, none of which goes on after a restore.
 LEFT_OUT = {"core.lease", "core.process", "sessions.session"}
+# Few, because a row can hold a whole configuration.
+ROWS_AT_ONCE = 200
 
 Field = models.Field[Any, Any]
 

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedReader
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
@@ -144,7 +145,9 @@ def _insert(model: type[Model], rows: Iterator[list[Any]]) -> None:
     target = f"{quote(model._meta.db_table)} ({', '.join(names)})"
     with connection.cursor() as cursor, connection.wrap_database_errors:
         if connection.vendor == "sqlite":
-            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(names))})", rows)  # type: ignore[arg-type]
+            # In batches, because Django keeps every row of an iterator that it is given.
+            while batch := list(islice(rows, archive.ROWS_AT_ONCE)):
+                cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(names))})", batch)
             return
         with cursor.copy(f"COPY {target} FROM STDIN") as copy:
             for row in rows:

@@ -17,9 +17,6 @@ from portal import upgrading
 from portal.backups import archive
 from portal.backups.archive import Manifest, Table
 
-# Few, because a row can hold a whole configuration.
-ROWS_AT_ONCE = 200
-
 
 def write(stream: BinaryIO) -> Manifest:
     # The note is written after its record commits, so one read first names a record that the backup has.
@@ -66,7 +63,7 @@ def _write_table(file: ZipFile, model: type[Model]) -> Table:
     encode = json.JSONEncoder(default=archive.to_json, separators=(",", ":")).encode
     count = 0
     with file.open(archive.member(model._meta.label_lower), "w", force_zip64=True) as lines:
-        for row in model._base_manager.order_by().values_list(*table.columns).iterator(ROWS_AT_ONCE):
+        for row in model._base_manager.order_by().values_list(*table.columns).iterator(archive.ROWS_AT_ONCE):
             lines.write(f"{encode(row)}\n".encode())
             count += 1
     table.rows = count

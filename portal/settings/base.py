@@ -16,6 +16,8 @@ django_stubs_ext.monkeypatch()
 
 env = environ.Env()
 ROOT = Path(__file__).resolve().parents[2]
+# A wheel keeps the templates and static files inside this package.
+ASSETS = ROOT / "portal" if (ROOT / "portal/templates").is_dir() else ROOT
 VERSION = "0.1.0"
 DATA_DIR = default_data_dir()
 
