@@ -190,7 +190,10 @@ def check_plan(run: Evaluation) -> None:
     topology = run.topology
     seen: set[str] = set()
     unseen: dict[str, PortRef] = {}
+    unmanaged = set(run.snapshot.unmanaged)
     for cable in run.snapshot.planned:
+        if cable.a.device in unmanaged or cable.b.device in unmanaged:
+            continue
         ports = [topology.ports.get(end) for end in (cable.a, cable.b)]
         for end in (cable.a, cable.b):
             if any(port and port.neighbours for port in ports) and end in topology.far_end:
