@@ -7,12 +7,17 @@ import sys
 import zlib
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
+from statistics import mode
 
 from lossless.counters import is_gauge
 from telemetry.models import Layout
 
 # No rise is negative, so this can stand for one that is not known.
 GAP = -1
+# After the compressed bytes of a row whose stride is not 1: the stride, and the number of values.
+_SHAPE = struct.Struct("<II")
+# With fewer ports than this, columns are too short to be worth making.
+_FEWEST_LINES = 8
 
 
 class Columns:
@@ -29,6 +34,11 @@ class Columns:
     @cached_property
     def digest(self) -> str:
         return hashlib.sha256(json.dumps(self.names).encode()).hexdigest()[:16]
+
+    @cached_property
+    def stride(self) -> int:
+        """The number of counters that most ports have."""
+        return max(1, mode(map(len, self.names.values()))) if len(self.names) >= _FEWEST_LINES else 1
 
     @cached_property
     def gauges(self) -> list[int]:
@@ -59,20 +69,33 @@ def columns_of(digest: str) -> Columns:
     return Columns(Layout.objects.get(digest=digest).ports)
 
 
-def pack(values: Sequence[int]) -> bytes:
-    plain = struct.pack(f"<{len(values)}q", *values)
-    # With all the lowest bytes first and all the highest last, the zeros form long runs.
-    return zlib.compress(b"".join(plain[place::8] for place in range(8)), 3)
+def pack(values: Sequence[int], stride: int = 1) -> bytes:
+    """Lays the values out in lines of `stride`, and compresses them a column of bytes at a time.
+
+    With a port to a line, a counter's bytes from every port come together, and the zeros form long runs.
+    """
+    plain = struct.pack(f"<{len(values)}q", *values) + bytes(8 * (-len(values) % stride))
+    compressor, line = zlib.compressobj(strategy=zlib.Z_FILTERED), 8 * stride
+    packed = compressor.compress(b"".join([plain[column::line] for column in range(line)]))
+    return packed + compressor.flush() + (_SHAPE.pack(stride, len(values)) if stride > 1 else b"")
 
 
 def unpack(data: bytes | memoryview, *spans: slice) -> Sequence[int]:
     """The whole row, or only the given parts of it, one after another."""
-    planes = zlib.decompress(data)
-    width = len(planes) // 8
-    spans = spans or (slice(0, width),)
-    count = sum(span.stop - span.start for span in spans)
-    plain = bytearray(8 * count)
-    for place in range(8):
-        first = place * width
-        plain[place::8] = b"".join([planes[first + span.start : first + span.stop] for span in spans])
-    return struct.unpack(f"<{count}q", plain)
+    decompressor = zlib.decompressobj()
+    columns = decompressor.decompress(data)
+    shape = decompressor.unused_data
+    stride, count = _SHAPE.unpack(shape) if shape else (1, len(columns) // 8)
+    line = 8 * stride
+    lines = len(columns) // line
+    if not spans:
+        plain = bytearray(len(columns))
+        for column in range(line):
+            plain[column::line] = columns[column * lines : (column + 1) * lines]
+        return struct.unpack_from(f"<{count}q", plain)
+    values: tuple[int, ...] = ()
+    for span in spans:
+        first, skipped = divmod(span.start, stride)
+        part = b"".join([columns[number::lines] for number in range(first, -(-span.stop // stride))])
+        values += struct.unpack_from(f"<{span.stop - span.start}q", part, 8 * skipped)
+    return values

@@ -46,7 +46,10 @@ class Recorder:
                 errors[pk] = storable(polled.error)
                 continue
             row = {"device_id": pk, "at": reading.at, "seconds": reading.seconds, "note": reading.note}
-            row |= {"layout": reading.columns.digest, "data": packing.pack(reading.rises)}
+            row |= {
+                "layout": reading.columns.digest,
+                "data": packing.pack(reading.rises, reading.columns.stride),
+            }
             samples.append(Sample(period=0, **row))
             polls[pk] = Poll(problems=storable(polled.problems), **row)
             layouts[pk], figures[pk] = reading.columns, dict(_figures(polled.target, reading))

@@ -108,7 +108,8 @@ def merge(parts: list[Sample], period: int, end: datetime) -> Sample:
         layout=columns.digest,
         note=Note.REBOOT if Note.REBOOT in notes else max(notes, key=notes.__getitem__, default=""),
         data=packing.pack(
-            values if max(values, default=0) <= _LARGEST else [min(v, _LARGEST) for v in values]
+            values if max(values, default=0) <= _LARGEST else [min(v, _LARGEST) for v in values],
+            columns.stride,
         ),
     )
 

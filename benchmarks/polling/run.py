@@ -84,7 +84,9 @@ def run(
         goals.judge(share >= 0.99, f"{share:.2%} of polls on time, longest wait {longest:.1f} s", "99%")
         _report_usage(goals, usage)
         grown, samples = (now - then for now, then in zip(history.stored(), before, strict=True))
-        goals.judge(grown / samples <= 120, f"{grown / samples:.0f} bytes a port-sample", "120")
+        goals.judge(
+            grown / samples <= 120, f"{grown / samples:.0f} bytes a port-sample, with roll-ups", "120"
+        )
         say("{:.0%} of the counters moved, and a port has {:.0f} values".format(*history.moving_share()))
         delays = storms.delays()
         told = ", ".join("never" if delay == math.inf else f"{delay:.1f} s" for delay in delays)

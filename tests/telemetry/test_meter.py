@@ -1,3 +1,4 @@
+import zlib
 from datetime import timedelta
 
 import pytest
@@ -131,3 +132,16 @@ def test_a_packed_row_gives_back_all_of_its_values_or_a_part(values):
 def test_a_gauge_is_its_level_times_the_seconds_and_never_a_reset(level, stored):
     first, second = {"tx_queue_depth.3": 900, "rx_bytes": 1}, {"tx_queue_depth.3": level, "rx_bytes": 8}
     assert last_of((0, first), (10, second)) == ([stored, 7], "")
+
+
+@given(st.lists(st.integers(GAP, 2**63 - 1), max_size=30), st.integers(1, 9), st.data())
+def test_any_part_of_a_row_comes_back_whatever_its_stride(values, stride, data):
+    start = data.draw(st.integers(0, len(values)))
+    span = slice(start, data.draw(st.integers(start, len(values))))
+    packed = pack(values, stride)
+    assert (list(unpack(packed)), list(unpack(packed, span, span))) == (values, values[span] * 2)
+
+
+def test_a_row_without_a_stride_is_eight_planes_of_bytes():
+    stored = zlib.compress(bytes([5, 255, 1, 255, *[0, 255] * 6]))
+    assert (unpack(stored), unpack(stored, slice(1, 2))) == ((261, GAP), (GAP,))
