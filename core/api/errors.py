@@ -21,7 +21,6 @@ CODES = {
     403: "forbidden",
     404: "not_found",
     405: "method_not_allowed",
-    406: "not_acceptable",
     409: "conflict",
     412: "modified",
     415: "unsupported_media_type",

@@ -1,9 +1,9 @@
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import IO, Any
 
 from django.conf import settings
 from pydantic_core import from_json
-from rest_framework.exceptions import ParseError
+from rest_framework.exceptions import ParseError, ValidationError
 from rest_framework.parsers import JSONParser
 
 from core.text import storable
@@ -28,9 +28,18 @@ class BoundedJSONParser(JSONParser):
             raise ParseError(f"The body is not valid JSON: {error}.") from None
         if not isinstance(document, self.expected):
             raise ParseError(self.otherwise)
-        if b"\\u0000" in body and storable(document) != document:
-            raise ParseError("The body holds a NUL character, which cannot be stored.")
+        if b"\\u0000" in body and (path := next(_paths_with_nul(document), None)):
+            raise ValidationError({storable(".".join(path)): "Null characters are not allowed."})
         return document
+
+
+def _paths_with_nul(node: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    """PostgreSQL cannot store one, even inside a document."""
+    items = node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ()
+    for key, value in items:
+        if "\0" in str(key) or (isinstance(value, str) and "\0" in value):
+            yield (*path, str(key))
+        yield from _paths_with_nul(value, (*path, str(key)))
 
 
 class JSONListParser(BoundedJSONParser):

@@ -1,8 +1,10 @@
 """Adds what every endpoint shares to its description."""
 
+from types import SimpleNamespace
 from typing import Any
 
 from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.plumbing import force_instance
 
 from core.api.bulk import MOST_ROWS
 from core.api.errors import ErrorSerializer
@@ -43,3 +45,21 @@ class Schema(AutoSchema):
     def get_override_parameters(self) -> list[Any]:
         guarded = getattr(self.view, "action", None) in getattr(self.view, "actions_with_if_match", ())
         return [IF_MATCH] if guarded else []
+
+    def _insert_field_validators(self, field: Any, schema: dict[str, Any]) -> None:
+        """The library would show a pattern that text must not match as one that it must."""
+        plain = [each for each in field.validators if not getattr(each, "inverse_match", False)]
+        shown = SimpleNamespace(validators=plain, allow_blank=getattr(field, "allow_blank", False))
+        super()._insert_field_validators(shown, schema)  # type: ignore[no-untyped-call]
+
+    def _map_basic_serializer(self, serializer: Any, direction: str) -> Any:
+        """A read-only field that is declared not required may be absent."""
+        schema = super()._map_basic_serializer(serializer, direction)  # type: ignore[no-untyped-call]
+        for name, field in force_instance(serializer).fields.items():  # type: ignore[no-untyped-call]
+            if (
+                field._kwargs.get("required") is False
+                and field.read_only
+                and name in schema.get("required", ())
+            ):
+                schema["required"].remove(name)
+        return schema

@@ -28,6 +28,6 @@ class ExportSerializer(serializers.Serializer[Any]):
     type = serializers.ChoiceField(["csv", "json"], default="csv")
 
 
-class VerdictSerializer(serializers.Serializer[Any]):
+class AuditVerdictSerializer(serializers.Serializer[Any]):
     intact = serializers.BooleanField()
     message = serializers.CharField()

@@ -10,9 +10,9 @@ from core.access import Right
 from core.api.base import ReadViewSet
 from core.api.serializers import (
     AuditRecordSerializer,
+    AuditVerdictSerializer,
     ExportSerializer,
     JobSerializer,
-    VerdictSerializer,
 )
 from core.filters import AuditFilter, JobFilter
 from core.models import AuditRecord, Job
@@ -38,9 +38,9 @@ class AuditViewSet(ReadViewSet):
             self.actor, self.filter_queryset(self.get_queryset()), kind, request.query_params.urlencode()
         )
 
-    @extend_schema(request=None, responses=VerdictSerializer)
+    @extend_schema(request=None, responses=AuditVerdictSerializer)
     @action(detail=False, methods=["post"])
     def verify(self, request: Request) -> Response:
         """Check the whole chain. Needs a role on every fabric."""
         self.actor.require(Right.VIEW, None)
-        return Response(VerdictSerializer(audit_verify.verify()).data)
+        return Response(AuditVerdictSerializer(audit_verify.verify()).data)

@@ -1,8 +1,6 @@
 from typing import Any, NoReturn
 
-from csp.decorators import csp_update
 from django.contrib.auth.views import redirect_to_login
-from django.utils.decorators import method_decorator
 from drf_spectacular.views import SpectacularAPIView
 from rest_framework.exceptions import NotAuthenticated, NotFound
 from rest_framework.renderers import TemplateHTMLRenderer
@@ -13,8 +11,6 @@ from rest_framework.views import APIView
 from core.api.rendering import FastJSONRenderer
 
 
-# Swagger UI's style sheet has its icons inline.
-@method_decorator(csp_update({"img-src": ["'self'", "data:"]}), name="dispatch")
 class Docs(APIView):
     schema = None
     renderer_classes = (TemplateHTMLRenderer,)

@@ -86,7 +86,7 @@ class FabricFileViewSet(ActorViewSet):
 class FabricExportViewSet(ActorViewSet):
     queryset = Fabric.objects.all()
 
-    @extend_schema(responses={(200, "application/yaml"): OpenApiTypes.BINARY})
+    @extend_schema(responses={(200, "application/yaml"): OpenApiTypes.OBJECT})
     @action(detail=True)
     def file(self, request: Request, pk: str) -> HttpResponse:
         """Inventory and intent as YAML, without secrets."""

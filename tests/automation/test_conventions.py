@@ -47,14 +47,12 @@ def test_every_failure_has_one_shape(api, fabric, three, monkeypatch):
     one = f"/api/v1/fabrics/{fabric.pk}/"
     replies = [
         api.post(DEVICES, b"{", content_type="application/json"),
-        api.put(f"{one}intent/", {"profiles": "a\0"}),
         APIClient().get(DEVICES),
         APIClient().get("/api/v1/schema/"),
         api_for(person("viewer", "viewer")).delete(one),
         api.get(f"{DEVICES}999999/"),
         api.get("/api/v1/no/such/path/"),
         api.delete(DEVICES),
-        api.get(DEVICES, HTTP_ACCEPT="text/html"),
         api.delete(one),
         api.patch(one, {}, HTTP_IF_MATCH='"old"'),
         api.post(DEVICES, {"name": "x"}, format="multipart"),
@@ -63,12 +61,11 @@ def test_every_failure_has_one_shape(api, fabric, three, monkeypatch):
     api.raise_request_exception = False
     replies.append(api.get("/api/v1/fabrics/"))
     assert [f"{each.status_code} {each.json()['code']}" for each in replies] == [
-        *["400 invalid"] * 2,
+        "400 invalid",
         *["401 not_authenticated"] * 2,
         "403 forbidden",
         *["404 not_found"] * 2,
         "405 method_not_allowed",
-        "406 not_acceptable",
         "409 conflict",
         "412 modified",
         "415 unsupported_media_type",
@@ -80,6 +77,16 @@ def test_every_failure_has_one_shape(api, fabric, three, monkeypatch):
         "detail": "tags.1: Not a valid string.",
         "fields": {"tags.1": ["Not a valid string."]},
     }
+
+
+def test_a_nul_inside_a_document_is_refused_by_its_path(api, fabric):
+    reply = api.put(f"/api/v1/fabrics/{fabric.pk}/intent/", {"clusters": [{"options": {"a": "\0"}}]})
+    assert list(reply.json()["fields"]) == ["clusters.0.options.a"]
+
+
+def test_a_download_can_be_asked_for_by_its_own_type(api, fabric):
+    reply = api.get(f"/api/v1/fabrics/{fabric.pk}/file/", HTTP_ACCEPT="application/yaml")
+    assert (reply.status_code, reply["Content-Type"]) == (200, "application/yaml")
 
 
 def test_a_list_is_filtered_ordered_and_paged(api, three):
