@@ -24,7 +24,7 @@ class _Text(serializers.CharField):
 
 
 class FabricFileSerializer(ReasonSerializer):
-    file = _Text(trim_whitespace=False, help_text="The file's text, in YAML or JSON.")
+    file = _Text(trim_whitespace=False, allow_blank=True, help_text="The file's text, in YAML or JSON.")
     prune = serializers.BooleanField(default=False, help_text="Remove inventory that the file omits.")
     store_only = serializers.BooleanField(default=False, help_text="Plan no commands for any device.")
     devices = serializers.ListField(

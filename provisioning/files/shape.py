@@ -1,12 +1,18 @@
 """What a fabric's file holds. The inventory's own actions judge the values."""
 
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from drivers.registry import DRIVERS
 from lossless.intent import Intent
 from lossless.profile import Name
 from lossless.values import PortRef, Value
+
+if TYPE_CHECKING:
+    Platform = str
+else:
+    Platform = Literal[*sorted(DRIVERS), ""]
 
 
 class Entry(Value):
@@ -54,6 +60,10 @@ def _named(given: Any) -> Any:
     return {"name": given} if isinstance(given, str) else given
 
 
+def _lowered(given: Any) -> Any:
+    return given.lower() if isinstance(given, str) else given
+
+
 class Reach(Entry):
     """Where a controller is managed. The protocol and port default to the platform's."""
 
@@ -66,7 +76,7 @@ class Reach(Entry):
 
 class _Record(Entry):
     name: Name
-    platform: str = ""
+    platform: Annotated[Platform, BeforeValidator(_lowered)] = ""
     description: str = ""
     site: str = ""
     rack: str = ""

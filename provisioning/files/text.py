@@ -1,6 +1,7 @@
 """A fabric's file as YAML, both ways. Faults are reported by line."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ Fault = tuple[Path, str]
 MOST_FAULTS = 50
 # What decoding puts in place of bytes that are not UTF-8.
 _UNDECODED = "\ufffd"
+# What copying from a web page leaves behind, which YAML's own messages do not name.
+_PASTED = {"^```": "a Markdown fence", "(^ *|:)\u00a0": "a no-break space where YAML needs a plain one"}
 _PLAINER = {
     "extra_forbidden": "There is no such field",
     "tuple_type": "This must be a list, with a dash before each item",
@@ -79,11 +82,21 @@ def _worded(error: Any) -> str:
     return f"{_PLAINER.get(error['type'], error['msg'].removeprefix('Value error, ').rstrip('.'))}."
 
 
+def _line_at(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
+
+
 def _document(text: str) -> Document:
     if _UNDECODED in text:
-        line = text.count("\n", 0, text.index(_UNDECODED)) + 1
+        line = _line_at(text, text.index(_UNDECODED))
         raise BadDocument(f"Line {line}: This is not UTF-8 text. Save the file as UTF-8.")
-    document = read_document(text)
+    try:
+        document = read_document(text)
+    except BadDocument as error:
+        for pattern, cause in _PASTED.items():
+            if found := re.search(pattern, text, re.MULTILINE):
+                raise BadDocument(f"{error} Line {_line_at(text, found.start())} has {cause}.") from None
+        raise
     if not isinstance(document.data, dict):
         raise BadDocument("A fabric's file is a mapping with the keys fabric, devices, cables and intent.")
     if "\\" in text and storable(document.data) != document.data:
@@ -130,7 +143,14 @@ def _repeats(content: FabricFile) -> Iterator[Fault]:
             seen.add(entry.name)
 
 
+class _Block(dict[str, Any]):
+    """Written with a line for each field, so that version control shows which one was edited."""
+
+
 class _Dumper(yaml.CSafeDumper):
+    def represent_block(self, fields: _Block) -> yaml.MappingNode:
+        return self.represent_mapping("tag:yaml.org,2002:map", fields, flow_style=False)
+
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
@@ -138,6 +158,7 @@ class _Dumper(yaml.CSafeDumper):
         return self.represent_scalar("tag:yaml.org,2002:str", text, '"' if _UNDECODED in text else None)
 
 
+_Dumper.add_representer(_Block, _Dumper.represent_block)
 _Dumper.add_representer(str, _Dumper.represent_text)
 
 
@@ -145,7 +166,8 @@ def write(content: FabricFile) -> str:
     data: dict[str, Any] = {"format": content.format} | content.model_dump(
         mode="json", exclude_defaults=True, exclude={"intent"}
     )
-    for device in data.get("devices", ()):
+    data |= {"fabric": _Block(data["fabric"]), "devices": [_Block(each) for each in data["devices"]]}
+    for device in data["devices"]:
         if "ports" in device:
             device["ports"] = [port if len(port) > 1 else port["name"] for port in device["ports"]]
     if content.intent:

@@ -75,6 +75,7 @@ COUNTERPARTS = {
     "GET audit/export/": "audit_export",
     "POST audit/verify/": "audit_verify",
     "GET users/1/": "account",
+    "POST users/1/reset-second-factor/": "second_factor_reset",
     "DELETE tokens/1/": "token_revoke",
     "DELETE grants/1/": "grant_revoke",
     "GET adoption/1/": "adopt adopt_design",

@@ -23,7 +23,7 @@ credentials:
 - {name: login, username: admin}
 devices:
 - name: sw
-  platform: nxos
+  platform: NXOS
   address: 127.0.0.1
   credential: login
   ports: [e1, e2]
@@ -164,6 +164,17 @@ def test_a_named_change_must_be_a_plan_of_the_file(estate, admin, send):
     ("old", "new", "expected"),
     [
         ("  rack", "\track", "Line 13: YAML is indented with spaces, not tabs."),
+        (
+            "fabric:",
+            "```\nfabric:",
+            "Line 1: found character that cannot start any token. Line 1 has a Markdown",
+        ),
+        (
+            "platform: NXOS",
+            "platform:\u00a0NXOS",
+            "Line 8: could not find expected ':'. Line 7 has a no-break",
+        ),
+        pytest.param(FILE, "", "A fabric's file is a mapping", id="empty"),
         ("name: host", "name: sw", "Line 11, devices[1].name: sw is listed twice."),
         ("  name: New", "  description: x", "Line 1, fabric: name is required."),
         (
@@ -171,7 +182,7 @@ def test_a_named_change_must_be_a_plan_of_the_file(estate, admin, send):
             "  name: New\n  soak_seconds: 9999",
             "Line 3, fabric.soak_seconds: Ensure this value",
         ),
-        ("platform: linux", "platform: linus", "Line 12, devices[1].platform: Value 'linus' is not a valid"),
+        ("platform: linux", "platform: linus", "Line 12, devices[1].platform: Input should be 'cisco_smb',"),
         (
             "credential: login",
             "credential: x",
