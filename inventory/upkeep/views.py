@@ -14,8 +14,8 @@ from inventory.forms.links import PlannedCableForm
 from inventory.models import Fabric, Link, PlannedCable, Port
 from inventory.upkeep import comparison
 from inventory.upkeep.filters import PlannedCableFilter
-from inventory.views.base import FabricTablePage, fabric_crumbs
-from inventory.views.links import LinkAdd
+from inventory.views.base import fabric_crumbs
+from inventory.views.links import LinkAdd, LinkList
 
 _TONES = {"as_planned": "good", "differs": "warning", "unconfirmed": "unknown"}
 
@@ -45,7 +45,7 @@ class PlannedCableTable(tables.Table):
         return "; ".join(f"{port} to {far}" for port, far in ends if far)
 
 
-class PlannedCableList(FabricTablePage):
+class PlannedCableList(LinkList):
     title = "Cable plan"
     template_name = "inventory/planned_cables.html"
     queryset = comparison.planned_cables()

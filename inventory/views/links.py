@@ -1,14 +1,17 @@
 from typing import Any
 
 from django.contrib import messages
+from django.db.models import QuerySet
 from django.urls import reverse
 
+from core.exports import Sheet
 from core.text import storable
 from core.views.base import ActionPage
 from inventory import cabling
 from inventory.filters import LinkFilter
 from inventory.forms.links import LinkForm
 from inventory.models import Link
+from inventory.sheets import writing
 from inventory.tables import LinkTable
 from inventory.views.base import FabricFormPage, FabricTablePage, id_in_query
 
@@ -21,6 +24,9 @@ class LinkList(FabricTablePage):
     filterset_class = LinkFilter
     shown_filters = ("q", "fabric")
     empty_text = "No cables yet. Discovery finds those that LLDP shows, and you can add the rest."
+
+    def export_sheet(self, rows: QuerySet[Any]) -> Sheet:
+        return writing.cables(rows)
 
 
 class LinkAdd(FabricFormPage):

@@ -50,14 +50,16 @@ def test_a_dead_switch_is_replaced_and_every_path_returns(lab, serve, sign_in):
     for host in ("h1", "h2"):
         expect(admin.locator("main").get_by_role("link", name=host, exact=True)).to_be_visible()
     look(admin, "replace-finding")
-    rack.side_b.configure("interface Ethernet1/1", "priority-flow-control mode off")
-    open_device(admin, "sw-b")
+    follow(admin, "h1")
     follow(admin, "Provision")
-    for button in ("Next", "Next", "Preview the commands"):
-        press(admin, button)
+    press(admin, "Next")
+    admin.get_by_label("Use or edit RoCE v2").check()
+    press(admin, "Next")
+    admin.get_by_label("MTU").fill("4200")
+    press(admin, "Next")
+    press(admin, "Preview the commands")
     expect_status(admin, "Refused")
     expect(admin.get_by_text("would lose the last working path").first).to_be_visible()
-    rack.side_b.configure("interface Ethernet1/1", "priority-flow-control mode on")
 
     open_replacement(admin)
     admin.get_by_label("Reason").fill("Power supply failed")
@@ -70,7 +72,7 @@ def test_a_dead_switch_is_replaced_and_every_path_returns(lab, serve, sign_in):
 
     go_up(admin, "Replacement")
     follow(admin, "Look for the spare")
-    admin.get_by_label("Port").fill(str(rack.spare.port))
+    admin.get_by_label("Port", exact=True).fill(str(rack.spare.port))
     press(admin, "Look for the spare")
     expect(admin.get_by_text("presents a new key, which is refused")).to_be_visible()
     look(admin, "replace-key")

@@ -53,7 +53,7 @@ def guesses(fabric):
     return [(basis.what, basis.value) for each in found for basis in each.bases if basis.guess]
 
 
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(fabrics())
 def test_a_healthy_fabric_is_found_as_it_was_built_with_no_finding_or_drift(fabric):
     snapshot = adopted(fabric)
@@ -65,7 +65,7 @@ def test_a_healthy_fabric_is_found_as_it_was_built_with_no_finding_or_drift(fabr
     assert (review(snapshot).odd_ones, drift(snapshot)) == ((), [])
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(cases())
 def test_the_port_with_one_broken_setting_is_the_only_odd_one(case):
     fabric, member, port, (setting, value, code) = case

@@ -106,13 +106,14 @@ def test_a_fabric_is_found_from_its_switches_and_only_picked_devices_are_contact
     assert (unpicked.logins, unpicked.commands) == ([], [])
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("name", "odd"),
     [
         ("faults", ["pfc leaf-a", "trust leaf-b", "pfc linux-01", "willing win-02", "ets linux-02"]),
-        pytest.param("hyperswap", [], marks=pytest.mark.full),
-        pytest.param("fseries", [], marks=pytest.mark.full),
-        pytest.param("s2d", [], marks=pytest.mark.full),
+        ("hyperswap", []),
+        ("fseries", []),
+        ("s2d", []),
     ],
 )
 def test_each_demo_fabric_is_found_as_it_was_built(lab, adopter, name, odd):
