@@ -13,9 +13,11 @@ from inventory.forms.devices import BulkEditForm
 from inventory.models import Device, Endpoint, Fabric, Link, Port, SearchText
 from inventory.sheets.tasks import index_new_devices
 from lossless.storage import Controller, Storage
+from telemetry import health
+from telemetry.models import Finding
 from tests import estate as estates
 from tests.inventory.sheets import CABLES, DEVICES, PORTS, add_login, load
-from tests.support import person
+from tests.support import person, run_jobs
 
 
 @pytest.fixture
@@ -101,6 +103,31 @@ def test_an_unmanaged_device_is_never_contacted_and_can_become_managed(fabric, s
     assert not Endpoint.objects.filter(device=switch).exists()
     devices.save(PORTAL, switch, {"managed": True, "credential": fabric.credentials.get()})
     assert (switch.kind, switch.noted_address, switch.endpoint.address) == ("", "", "127.0.2.7")
+
+
+def test_unmanaged_equipment_counts_only_where_storage_depends_on_it(db):
+    estate = estates.build()
+    fabric = estate.fabric
+
+    def standing():
+        run_jobs()
+        found = Finding.objects.filter(device__name="old").values_list("severity", "summary")
+        return health.of_fabrics([fabric])[fabric.pk].not_checked, list(found)
+
+    unchecked, _ = standing()
+    spare = Port.objects.filter(device__name="sw-a", kind="physical", link_as_a=None, link_as_b=None).last()
+    header = "Device A,Port A,Device B,Port B\n"
+    load(fabric, "Name,Managed,Role\nold,no,switch\n", f"{header}sw-a,{spare.name},old,1\n")
+    assert standing() == (unchecked, [])
+    Link.objects.filter(b=estates.port_of(estate.devices["h2"], "ens1f0np0")).delete()
+    load(fabric, f"{header}h2,ens1f0np0,old,2\n")
+    more, found = standing()
+    assert found == [
+        ("warning", "old is unmanaged, and storage traffic depends on it. It cannot be checked.")
+    ]
+    assert more > unchecked
+    with pytest.raises(ValidationError, match="stays managed"):
+        devices.save(PORTAL, estate.devices["sw-a"], {"managed": False})
 
 
 def test_entered_ports_are_added_edited_and_removed_with_their_cable(stocked, browser):
