@@ -329,6 +329,13 @@ def test_an_export_imports_into_an_empty_fabric_as_an_equal_one(db, kind):
     assert imports.lines_of(load(first, *files)) == []
 
 
+@pytest.mark.parametrize("route", ["devices", "ports", "links"])
+def test_the_export_of_a_list_imports_untouched(fabric, browser, route):
+    load(fabric, DEVICES, PORTS, CABLES)
+    upload = load(fabric, browser.get(reverse(route), {"export": "csv"}).getvalue())
+    assert list(outcomes(upload).values()) == [{"unchanged": upload.rows}]
+
+
 def test_entered_ports_become_the_discovered_ones_and_the_sheet_still_imports(fabric):
     ports = "Device,Name,Description\nsw-a,ethernet1/1,mine\nsw-a,Eth1/2,\nsw-a,Ethernet9/9,spare\n"
     load(fabric, DEVICES, ports)
