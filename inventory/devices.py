@@ -64,16 +64,27 @@ def edit_together(actor: Actor, chosen: Sequence[Device], values: Mapping[str, A
 
 
 def delete(actor: Actor, device: Device) -> None:
-    """Its audit records and past states stay."""
-    actor.require(Right.OPERATE, device.fabric_id)
+    delete_many(actor, device.fabric, [device])
+
+
+def delete_many(actor: Actor, fabric: Fabric, gone: Sequence[Device]) -> None:
+    """Their audit records and past states stay."""
+    actor.require(Right.OPERATE, fabric.pk)
+    ids = {device.pk for device in gone}
     with audit.action():
-        fabrics.require_idle(device.fabric_id)
-        others = device.fabric.devices.exclude(pk=device.pk).values_list("name", flat=True)
-        intents.revise(
-            actor, device.fabric, intents.current(device.fabric).with_devices({n: n for n in others})
-        )
-        edits.delete(actor, device, "name", "platform", "model", "serial")
-        fabrics.reevaluate(device.fabric_id)
+        stored = list(fabric.devices.all())
+        removals = [
+            edits.stage_removal(device, "name", "platform", "model", "serial")
+            for device in stored
+            if device.pk in ids
+        ]
+        if not removals:
+            return
+        fabrics.require_idle(fabric.pk)
+        batches.require_room(len(removals))
+        others = {device.name: device.name for device in stored if device.pk not in ids}
+        intents.revise(actor, fabric, intents.current(fabric).with_devices(others))
+        batches.write(actor, fabric, removals)
 
 
 def may_confirm(actor: Actor, endpoint: Endpoint) -> bool:

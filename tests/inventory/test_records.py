@@ -45,6 +45,15 @@ def test_a_batch_needs_the_role_in_each_fabric(fabric, stocked):
         ports.save(operator, Port(), {"device": stocked["h1"], "name": "p"})
 
 
+def test_devices_are_removed_together_with_a_record_each_and_only_from_their_own_fabric(fabric, stocked):
+    devices.delete_many(PORTAL, Fabric.objects.create(name="Other"), [stocked["sw-a"]])
+    devices.delete_many(PORTAL, fabric, [stocked["h1"], stocked["pdu"]])
+    assert (list(Device.objects.all()), Link.objects.count()) == ([stocked["sw-a"]], 0)
+    assert list(
+        AuditRecord.objects.filter(action="device.deleted").values_list("object_name", "device_id")
+    ) == [(name, stocked[name].pk) for name in ("pdu", "h1")]
+
+
 def test_bulk_edit_alters_the_ticked_devices_and_audits_each(stocked, browser):
     ticked = [stocked["sw-a"].pk, stocked["h1"].pk]
     values = {"devices": ticked, "site": "(none)", "add_tags": "Größe, S2D", "remove_tags": "CORE"}
