@@ -115,7 +115,7 @@ class BulkEditForm(forms.Form):
         self.matching = matching
         rows = list(matching.values_list("pk", "name", "fabric_id"))
         self.total = len(rows)
-        self.initial = {"devices": [pk for pk, *_ in rows], "count": self.total} | self.initial
+        self.initial = {"devices": [pk for pk, *_ in rows], "count": self.total, **self.initial}
         if self.total > self.MOST_LISTED:
             del self.fields["devices"]
         else:
