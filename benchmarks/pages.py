@@ -20,7 +20,7 @@ RUNS = 9
 SIZES = (10, 100, 1000)
 # From 100 devices to 1,000.
 MOST_GROWTH, MOST_GROWTH_OF_WHOLE_FABRIC = 2, 12
-WHOLE_FABRIC = {"fabric", "heat map", "top ports", "path"}
+WHOLE_FABRIC = {"fabric", "heat map", "top ports"}
 
 
 class Cost(NamedTuple):

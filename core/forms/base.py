@@ -1,13 +1,13 @@
 """How forms are drawn, and how an action's complaints reach their fields."""
 
 from datetime import datetime
+from html import escape
 from typing import Any
 
 from django import forms
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.forms.renderers import TemplatesSetting
 from django.forms.utils import flatatt
-from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 
@@ -52,12 +52,12 @@ class LongSelect(forms.Select):
         self, name: str, value: Any, attrs: dict[str, Any] | None = None, renderer: Any = None
     ) -> SafeString:
         chosen = self.format_value(value)
-        options = ((key, " selected" * (str(key) in chosen), label) for key, label in self.choices)
-        return format_html(
-            "<select{}>{}</select>",
-            flatatt({"name": name} | self.build_attrs(self.attrs, attrs)),
-            format_html_join("", '<option value="{}"{}>{}</option>', options),
+        options = "".join(
+            f'<option value="{escape(str(key))}"{" selected" * (str(key) in chosen)}>{escape(str(label))}</option>'
+            for key, label in self.choices
         )
+        attributes = flatatt({"name": name} | self.build_attrs(self.attrs, attrs))
+        return SafeString(f"<select{attributes}>{options}</select>")
 
 
 class MomentInput(forms.DateTimeInput):

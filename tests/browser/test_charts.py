@@ -40,6 +40,7 @@ def viewer(live_server):
             page.on("console", lambda message: message.type == "error" and faults.append(message.text))
             expect.set_options(timeout=60_000)
             yield page
+            browser.close()
         assert faults == []
 
     return opened
