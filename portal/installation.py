@@ -43,6 +43,10 @@ def select(data_dir: Path, *, may_be_new: bool = True) -> None:
             f"{keys} is missing, so {data_dir} is not a Dropless data folder. "
             "Copy the installation's keys there, or name its folder with --data-dir."
         )
+    if os.geteuid() == 0 and keys.exists() and data_dir.exists() and (owner := data_dir.stat().st_uid):
+        raise click.ClickException(
+            f"Run this as the owner of {data_dir}, user {owner}. Files made by root would lock the portal out."
+        )
     # The database holds sessions, and the folder may be one that others can enter.
     os.umask(0o077)
     data_dir.mkdir(parents=True, exist_ok=True)

@@ -50,7 +50,13 @@ def run(
             with FileLock(installation.default_data_dir() / installation.PREPARING_LOCK):
                 application = "portal.demo_wsgi" if demo else "portal.wsgi"
                 web = _start(running, web_command(listener, application), listener.fileno())
-                prepare()
+                try:
+                    prepare()
+                except BaseException:
+                    # While it still waits for the lock, so that it never touches a database that was refused.
+                    web.terminate()
+                    web.wait()
+                    raise
             worker_command = [*DROPLESS, "worker", "--parent", str(os.getpid())]
             worker = None if demo else _start(running, worker_command)
             ready(_wait_until_answering(web, host, listener.getsockname()[1]))
