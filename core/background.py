@@ -27,6 +27,12 @@ def service(loop: Service) -> Service:
     return loop
 
 
+def central_service(loop: Service) -> Service:
+    """Like `service`, but in each scheduler: a worker's network may reach nothing except its devices."""
+    CHORES.append(loop)
+    return loop
+
+
 def every(seconds: float) -> Callable[[Chore], Chore]:
     """Register a chore. It runs once per period and never twice at once, however many schedulers there are."""
 

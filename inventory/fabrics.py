@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db.models import QuerySet
 
-from core import audit, edits, jobs, processes
+from core import audit, edits, jobs
 from core.access import Actor, Right
 from core.errors import Conflict
 from core.models import Grant
@@ -59,8 +58,3 @@ def reevaluate(fabric_id: int) -> None:
 @jobs.router
 def _worker_group(fabric_id: int) -> str | None:
     return Fabric.objects.filter(pk=fabric_id).values_list("worker_group", flat=True).first()
-
-
-def unserved() -> QuerySet[Fabric]:
-    """Fabrics whose group has no live worker, so that nothing is read from them or written to them."""
-    return Fabric.objects.exclude(worker_group__in=processes.served_groups())

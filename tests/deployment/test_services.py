@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 from django.conf import settings
@@ -86,7 +87,8 @@ def test_each_compose_service_runs_and_passes_its_health_check_behind_nginx(stac
     web = container("web")
     web.run("create-admin", "root", typed=f"{hosts.PASSWORD}\n" * 2)
     until(lambda: all(map(hosts.listens, (8000, 8001, 8002))))
-    assert [name for name in services.keys() - {"prepare"} if not is_healthy(name)] == []
+    for name in services.keys() - {"prepare"}:
+        until(partial(is_healthy, name))
 
     with hosts.browser() as session:
         session.verify = nginx(stack, tmp_path)
