@@ -1,6 +1,6 @@
 """Compares the findings with what each destination has been told, and queues the difference.
 
-Nothing is remembered outside the database, so any worker may do this at any time, and again.
+Nothing is remembered outside the database, so any process may do this at any time, and again.
 """
 
 import uuid

@@ -97,7 +97,7 @@ def delete(actor: Actor, destination: Destination) -> None:
 
 
 def send_test(actor: Actor, destination: Destination) -> Delivery:
-    """A worker sends it, as it does real alerts, but ahead of the queue and only once."""
+    """The scheduler sends it, as it does real alerts, but ahead of the queue and only once."""
     actor.require(Right.ADMINISTER, destination.fabric_id)
     with audit.action():
         audit.record(actor, "destination.tested", destination)

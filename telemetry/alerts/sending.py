@@ -1,4 +1,4 @@
-"""Empties the destinations' queues: each in order, on a thread of its own, and by one worker at a time."""
+"""Empties the destinations' queues: each in order, on a thread of its own, and by one process at a time."""
 
 import logging
 import threading
@@ -55,7 +55,7 @@ class Dispatcher:
             thread.start()
 
     def _renew(self) -> None:
-        """However slowly a receiver answers, no other worker may start on the same message."""
+        """However slowly a receiver answers, no other process may start on the same message."""
         if time.monotonic() - self._renewed > Holder().seconds / 5:
             self._renewed = time.monotonic()
             for _, holder in self.senders.values():
@@ -100,7 +100,7 @@ def drain(destination_id: int, holder: Holder) -> None:
 
 def _attempt(delivery: Delivery) -> None:
     destination = delivery.destination
-    # Counted first, so that the log shows an attempt that its worker did not live to finish.
+    # Counted first, so that the log shows an attempt that its process did not live to finish.
     _update(delivery, attempts=delivery.attempts + 1)
     try:
         remark = CHANNELS[destination.kind].send(destination, destinations.secrets_of(destination), delivery)

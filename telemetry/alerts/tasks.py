@@ -1,5 +1,5 @@
 from core import background
 from telemetry.alerts import sending
 
-background.service(sending.serve)
+background.central_service(sending.serve)
 background.every(3600)(sending.trim_log)
