@@ -199,7 +199,7 @@ class LinkViewSet(mixins.CreateModelMixin, mixins.DestroyModelMixin, ReadViewSet
         cabling.delete(self.actor, instance)
 
 
-class ProfileViewSet(BulkMixin, WriteViewSet):
+class ProfileViewSet(WriteViewSet):
     queryset = Profile.objects.all()
     serializer_class = serializers.ProfileSerializer
     filterset_class = filters.NamedFilter
@@ -213,7 +213,7 @@ class ProfileViewSet(BulkMixin, WriteViewSet):
         return Response({key: preset.model_dump(mode="json") for key, preset in PRESETS.items()})
 
 
-class NetworkViewSet(BulkMixin, WriteViewSet):
+class NetworkViewSet(WriteViewSet):
     queryset = Network.objects.prefetch_related(Prefetch("ports", Port.objects.only("id")))
     serializer_class = serializers.NetworkSerializer
     filterset_class = filters.NamedFilter
