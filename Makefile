@@ -1,8 +1,9 @@
 PYTHON ?= python3
+SEED ?= 1
 BIN := .venv/bin
 PACKAGES := portal provisioning telemetry inventory core drivers lossless lab
 
-.PHONY: demo test test-full lint docs lock
+.PHONY: demo test test-full lint docs bench lock
 
 demo: .venv/installed
 	$(BIN)/dropless demo $(ARGS)
@@ -22,6 +23,10 @@ lint: .venv/installed
 docs: .venv/installed
 	$(BIN)/python -m tests.platform_docs
 	$(BIN)/python -m lossless.checks.manual > docs/checks.md
+
+# Needs uv, PostgreSQL and Redis.
+bench: .venv/installed
+	$(BIN)/python -m benchmarks --seed $(SEED) $(ARGS)
 
 # Needs uv.
 lock:
