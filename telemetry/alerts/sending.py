@@ -2,8 +2,6 @@
 
 import logging
 import threading
-import time
-from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
@@ -11,7 +9,8 @@ from django.db import connections, transaction
 from django.db.models import Min, Q, QuerySet
 from django.utils import timezone
 
-from core.leases import Holder, LeaseLost
+from core import leases
+from core.leases import Holder
 from core.models import AuditHead
 from telemetry.alerts import announcing, destinations
 from telemetry.alerts.channels import CHANNELS
@@ -35,13 +34,11 @@ def serve(stopping: threading.Event) -> None:
 
 class Dispatcher:
     def __init__(self) -> None:
-        self.senders: dict[int, tuple[threading.Thread, Holder]] = {}
+        self.senders: dict[int, threading.Thread] = {}
         self._announced_at: object = None
-        self._renewed = time.monotonic()
 
     def step(self) -> None:
-        self.senders = {pk: sender for pk, sender in self.senders.items() if sender[0].is_alive()}
-        self._renew()
+        self.senders = {pk: sender for pk, sender in self.senders.items() if sender.is_alive()}
         if not Destination.objects.filter(enabled=True).exists():
             # A test may still be waiting: it is sent even to a destination that is off.
             self._announced_at = None
@@ -49,18 +46,8 @@ class Dispatcher:
             announcing.announce()
             self._announced_at = version
         for pk in set(due().values_list("destination", flat=True)) - self.senders.keys():
-            holder = Holder()
-            thread = threading.Thread(target=_drain_apart, args=(pk, holder), name="alerts", daemon=True)
-            self.senders[pk] = thread, holder
-            thread.start()
-
-    def _renew(self) -> None:
-        """However slowly a receiver answers, no other process may start on the same message."""
-        if time.monotonic() - self._renewed > Holder().seconds / 5:
-            self._renewed = time.monotonic()
-            for _, holder in self.senders.values():
-                with suppress(LeaseLost):
-                    holder.renew()
+            self.senders[pk] = threading.Thread(target=_drain_apart, args=[pk], name="alerts", daemon=True)
+            self.senders[pk].start()
 
 
 def _version_of_findings() -> object:
@@ -77,25 +64,30 @@ def due() -> QuerySet[Delivery]:
     return pending.filter(test | Q(pk__in=heads, next_attempt_at__lte=timezone.now())).order_by("pk")
 
 
-def _drain_apart(destination_id: int, holder: Holder) -> None:
+def _drain_apart(destination_id: int) -> None:
     try:
-        drain(destination_id, holder)
+        drain(destination_id)
     except Exception:
         log.exception("Sending to destination %s failed and will be tried again.", destination_id)
     finally:
         connections.close_all()
 
 
-def drain(destination_id: int, holder: Holder) -> None:
+def drain(destination_id: int) -> None:
+    holder = Holder()
     if not holder.acquire(f"destination:{destination_id}"):
         return
     try:
-        waiting = due().filter(destination=destination_id).select_related("destination")
-        while (delivery := waiting.first()) and holder.held().exists():
-            _attempt(delivery)
-            waiting = due().filter(destination=destination_id).select_related("destination")
+        # However slowly a receiver answers, no other process may start on the same message.
+        with leases.kept(holder):
+            while (delivery := _next_for(destination_id)) and holder.held().exists():
+                _attempt(delivery)
     finally:
         holder.release()
+
+
+def _next_for(destination_id: int) -> Delivery | None:
+    return due().filter(destination=destination_id).select_related("destination").first()
 
 
 def _attempt(delivery: Delivery) -> None:

@@ -16,7 +16,6 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from core.access import PORTAL
-from core.leases import Holder
 from telemetry.alerts import announcing, destinations, sending
 from telemetry.models import Destination
 
@@ -119,4 +118,4 @@ def deliver():
     """Be the worker, on this thread."""
     announcing.announce()
     for pk in set(sending.due().values_list("destination", flat=True)):
-        sending.drain(pk, Holder())
+        sending.drain(pk)

@@ -22,7 +22,7 @@ def outcomes(destination):
 
 
 def finish(dispatcher):
-    for thread, _ in dispatcher.senders.values():
+    for thread in dispatcher.senders.values():
         thread.join(WAIT_SECONDS)
 
 
