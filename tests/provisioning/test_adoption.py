@@ -3,6 +3,7 @@
 from importlib import import_module
 
 import pytest
+from django.urls import reverse
 
 from core.access import PORTAL
 from core.models import AuditRecord, Job
@@ -74,7 +75,10 @@ def test_a_fabric_is_found_from_its_switches_and_only_picked_devices_are_contact
     pick(h2)
     assert adopter.post("accept", digest=early).status_code == 409
 
-    adopter.post("neighbours", neighbours=[{"key": offered[2]["key"], "address": unpicked.host}])
+    browser, key = support.browser_for(support.person("clicker", "operator")), offered[2]["key"]
+    page, ticked = reverse("adopt_neighbours", args=[adopter.fabric.pk]), {f"{key}_pick": "on"}
+    assert list(browser.post(page, ticked | {f"{key}_name": "h1"}).context["form"].errors) == [f"{key}_name"]
+    browser.post(page, ticked | {f"{key}_address": unpicked.host, f"{key}_protocol": "ssh"})
     adopter.post("read")
     record = Device.objects.get(name="h3")
     assert (record.managed, record.endpoint, adopter.get("neighbours/")["count"]) == (False, None, 0)

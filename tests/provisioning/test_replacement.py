@@ -56,9 +56,10 @@ def test_a_spare_takes_over_a_dead_switch_and_its_history(hall):
     rack, switch = hall.built, hall.devices["sw-a"]
     dead = Finding.objects.unresolved().get(severity="critical")
     assert (dead.code, dead.device_id) == ("unreadable", switch.pk)
+    assert dead.summary.endswith("Now on a single path: h1, h2 and t1.")
     ports, states = (set(model.objects.filter(device_id=switch.pk)) for model in (Port, StateRecord))
     disruptive = hall.plan(intent=hall.intent(mtu=4200), scope={"devices": [hall.devices["h1"].pk]})
-    assert disruptive["status"] == "refused", disruptive["preview"]
+    assert (disruptive["status"], disruptive["message"][:7]) == ("refused", "Side B:")
 
     assert hall.start(hall.approver).status_code == 403
     hall.number = hall.start().json()["id"]
