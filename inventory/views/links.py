@@ -19,10 +19,10 @@ from inventory.views.base import FabricFormPage, FabricTablePage, id_in_query
 class LinkList(FabricTablePage):
     title = "Cables"
     template_name = "inventory/links.html"
-    queryset = Link.objects.select_related("a__device", "b__device").defer("a__document", "b__document")
+    queryset: Any = Link.objects.select_related("a__device", "b__device").defer("a__document", "b__document")
     table_class = LinkTable
     filterset_class = LinkFilter
-    shown_filters = ("q", "fabric")
+    shown_filters: tuple[str, ...] = ("q", "fabric")
     empty_text = "No cables yet. Discovery finds those that LLDP shows, and you can add the rest."
 
     def export_sheet(self, rows: QuerySet[Any]) -> Sheet:
