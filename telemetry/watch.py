@@ -22,6 +22,7 @@ from telemetry.meter import Meter, Reading
 log = logging.getLogger(__name__)
 
 LONGEST_BACKOFF_SECONDS = 120
+FIRST_TURN_WITHIN_SECONDS = 15
 # Multiples of this fall evenly over an interval, however many there are.
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 # Hundreds of devices may log in at once, and must not each take a connection to the database.
@@ -70,10 +71,17 @@ class Watch:
         self._retry_at = -math.inf
 
     def run(self, deliver: Callable[[Polled], None]) -> None:
-        while not self.stopping.wait(self.seconds_to_next_turn()):
+        wait = self.seconds_to_first_turn()
+        while not self.stopping.wait(wait):
             if polled := self.take_turn():
                 deliver(polled)
+            wait = self.seconds_to_next_turn()
         self.disconnect()
+
+    def seconds_to_first_turn(self) -> float:
+        """Soon, since a device taken over from a dead worker has waited already, but still spread."""
+        soon = self.target.device.pk * _GOLDEN_RATIO % 1 * FIRST_TURN_WITHIN_SECONDS
+        return min(soon, self.seconds_to_next_turn())
 
     def seconds_to_next_turn(self) -> float:
         """Each device has its own moment in the interval. Turns that pass during a slow poll are dropped."""

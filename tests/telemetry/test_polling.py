@@ -156,6 +156,12 @@ def test_polls_are_spread_over_the_interval(live):
     assert max(later - earlier for earlier, later in pairwise([0, *sorted(moments), 30])) < 0.5
 
 
+def test_the_first_poll_comes_soon_however_long_the_interval(live):
+    fabrics.save(PORTAL, live.fabric, {"poll_interval_seconds": 3600})
+    waits = {watch.seconds_to_first_turn() for watch in live.poller.refresh()}
+    assert (len(waits), max(waits) < 15) == (3, True)
+
+
 @pytest.mark.django_db(transaction=True)
 def test_a_hanging_device_delays_no_other_and_its_polls_do_not_pile_up(live, monkeypatch):
     stored = queue.Queue()
