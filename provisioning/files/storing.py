@@ -71,9 +71,9 @@ class Store:
 
     def _devices(self, entries: tuple[DeviceEntry, ...]) -> None:
         stored = {each.name: each for each in self.fabric.devices.prefetch_related("endpoints")}
-        for name in sorted(stored.keys() - {entry.name for entry in entries}):
-            if self._pruning(f"device {name}"):
-                devices.delete(self.actor, stored[name])
+        omitted = sorted(stored.keys() - {entry.name for entry in entries})
+        if gone := [stored[name] for name in omitted if self._pruning(f"device {name}")]:
+            devices.delete_many(self.actor, self.fabric, gone)
         logins = {each.name: each for each in self.fabric.credentials.defer("secrets")}
         self.source.refuse_any(
             (("devices", index, *path, "credential"), f"There is no credential named {reach.credential}.")

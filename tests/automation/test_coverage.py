@@ -88,6 +88,7 @@ COUNTERPARTS = {
         for verb in ("spare", "confirm", "plan", "reconnect")
     },
     **{f"POST adoption/1/{verb}/": f"adopt_{verb}" for verb in ("read", "keys", "neighbours", "accept")},
+    "GET compliance/1/download/": "compliance",
     "GET processes/": "workers",
     "GET portal/health/": "portal_health",
     **{f"POST findings/1/{verb}/": f"finding_{verb}" for verb in ("acknowledge", "accept", "reopen")},
