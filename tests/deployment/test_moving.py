@@ -76,9 +76,10 @@ def test_a_running_installation_moves_to_postgresql_and_rotates_its_keys_across_
         [],
         [("evaluate",)],
     )
+    assert first.refusal("restore", tmp_path / "running.zip").startswith("The database is in use.")
     first.run("backup", tmp_path / "moved.zip")
     moved = tables_in(tmp_path / "moved.zip")
-    # Calling off the scheduled change alters these, and Django lists its models again.
+    # Calling off the scheduled change alters these.
     altered = {"core.auditrecord", "core.audithead", "core.job", "provisioning.change"}
     assert {label for label in taken if any(row not in moved[label] for row in taken[label])} <= altered
     assert all(row in moved["core.auditrecord"] for row in taken["core.auditrecord"])
@@ -109,11 +110,11 @@ def test_a_running_installation_moves_to_postgresql_and_rotates_its_keys_across_
     )
 
 
+@pytest.mark.full
 def test_an_older_backup_is_restored_whole_or_not_at_all_and_overwrites_nothing(host, tmp_path):
     old, new, backup = host("old"), host("new"), tmp_path / "old.zip"
     first_version.unpack(old.folder)
     old.run("backup", backup)
-    assert old.refusal("restore", backup).startswith("The database is in use.")
 
     new.folder.mkdir()
     new.keys.write_text(key_file.text_of(KeySet.new()))

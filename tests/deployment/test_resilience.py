@@ -48,7 +48,7 @@ class Worker:
         self.start()
 
     def start(self):
-        self.process = self.host.start("worker")
+        self.process = self.host.start("worker", "--group", "east", "--group", "east-oob")
 
     def cut_off(self, cut=True):
         """Packets vanish, so neither end is told."""
@@ -80,7 +80,8 @@ class Installation:
         self.web.start("web", "--processes", "1")
         self.workers = [Worker(host(f"worker{n}", **shared).take_keys_of(self.web), n) for n in (1, 2)]
         until(lambda: hosts.listens(8000))
-        self.portal.api("PATCH", "fabrics/1/", {"soak_seconds": 0, "read_interval_seconds": 3600})
+        pace = {"soak_seconds": 0, "read_interval_seconds": 3600}
+        self.portal.api("PATCH", "fabrics/1/", pace | {"worker_group": "east"})
         self.await_workers()
         self.percent, self.accepted, self.records = 50, [], set()
 
@@ -154,6 +155,8 @@ class Installation:
             200,
             503,
         ]
+        page = get(self.portal.url)
+        assert (page.status_code, "database is not answering" in page.text) == (503, True)
         self.postgresql.start()
 
     def cut_a_worker_off(self, worker):

@@ -81,7 +81,8 @@ def test_each_compose_service_runs_and_passes_its_health_check_behind_nginx(stac
         return subprocess.run([*native, *check[1:]], env=environment, cwd=settings.ROOT).returncode == 0
 
     assert not is_healthy("web")
-    container("prepare").run(*services["prepare"]["command"][1:])
+    two_at_once = [container("prepare").start(*services["prepare"]["command"][1:]) for _ in range(2)]
+    assert [each.wait(120) for each in two_at_once] == [0, 0]
     for name in ("web", "worker", "scheduler"):
         container(name).start(*services[name]["command"][1:])
     web = container("web")
