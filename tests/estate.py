@@ -96,7 +96,7 @@ def everything():
             )
         )
         for model in models
-        if model.__name__ not in ("AuditRecord", "Port", "Adapter")
+        if model.__name__ not in ("AuditRecord", "AuditHead", "Port", "Adapter")
     }
 
 

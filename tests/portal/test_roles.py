@@ -13,7 +13,7 @@ FABRIC_LISTS = "credentials devices states adapters ports links profiles network
 
 
 def traces():
-    return AuditRecord.objects.count() + Job.objects.count()
+    return AuditRecord.objects.exclude(action="request.refused").count() + Job.objects.count()
 
 
 def attempts(actions, actor):
