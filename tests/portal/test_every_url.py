@@ -174,8 +174,9 @@ def faults_of_outsider(site, who, browser, api):
                     yield who, request, status
 
 
-def listed(*faults):
-    return [f"{who}: {each.method} {each.path} ({each.route}) gave {status}" for who, each, status in faults]
+def expect_none(*faults):
+    lines = [f"{who}: {each.method} {each.path} ({each.route}) gave {status}" for who, each, status in faults]
+    assert not lines, "\n".join(lines)
 
 
 def test_every_url_lets_in_exactly_the_roles_that_it_should(site):
@@ -183,7 +184,7 @@ def test_every_url_lets_in_exactly_the_roles_that_it_should(site):
     faults = [*faults_of_anonymous(site), *faults_of_role(site, "admin", None)]
     for role in sorted(ROLES):
         faults += faults_of_role(site, role, site.fabric)
-    assert listed(*faults) == []
+    expect_none(*faults)
 
 
 def test_no_url_shows_or_alters_another_fabric(site):
@@ -192,10 +193,7 @@ def test_no_url_shows_or_alters_another_fabric(site):
         person("outsider", "admin", other),
         api_for(person("root", "admin"), fabric_ids=[other.pk]),
     )
-    assert (
-        listed(
-            *faults_of_outsider(site, "outsider", browser_for(outsider), api_for(outsider)),
-            *faults_of_outsider(site, "limited token", None, limited),
-        )
-        == []
+    expect_none(
+        *faults_of_outsider(site, "outsider", browser_for(outsider), api_for(outsider)),
+        *faults_of_outsider(site, "limited token", None, limited),
     )
