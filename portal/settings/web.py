@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 from pathlib import Path
 
-from portal.settings.base import ROOT, env
+from portal.settings.base import ASSETS, env
 
 DEBUG = False
 ALLOWED_HOSTS = env.list("DROPLESS_ALLOWED_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
@@ -57,7 +57,7 @@ ROOT_URLCONF = "portal.urls"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [ROOT / "templates"],
+        "DIRS": [ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -75,7 +75,7 @@ FILTERS_EMPTY_CHOICE_LABEL = "All"
 STATIC_URL = "/static/"
 # Only the charts' script is used: importing plotly itself would cost memory.
 _plotly = Path(find_spec("plotly").origin).parent  # type: ignore[union-attr, arg-type]
-STATICFILES_DIRS = [ROOT / "static", ("plotly", _plotly / "package_data")]
+STATICFILES_DIRS = [ASSETS / "static", ("plotly", _plotly / "package_data")]
 # Serving straight from the packages means that there is no collectstatic step to forget.
 WHITENOISE_USE_FINDERS = True
 
