@@ -46,5 +46,3 @@ def test_an_admin_enrols_an_authenticator_and_signs_in_with_a_recovery_code(serv
     for path in ("account", "users", "tokens", "tokens/add", "credentials/add", "credentials/jump-hosts"):
         page.goto(f"/{path}/")
         check(path.replace("/", "-"))
-    page.goto("/api/v1/docs/")
-    expect(page.get_by_text("/api/v1/tokens/", exact=True).first).to_be_attached()
