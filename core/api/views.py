@@ -29,7 +29,14 @@ class AuditViewSet(ReadViewSet):
     serializer_class = AuditRecordSerializer
     filterset_class = AuditFilter
 
-    @extend_schema(parameters=[ExportSerializer], filters=True, responses={(200, "*/*"): OpenApiTypes.BINARY})
+    @extend_schema(
+        parameters=[ExportSerializer],
+        filters=True,
+        responses={
+            (200, "text/csv"): OpenApiTypes.STR,
+            (200, "application/json"): {"type": "array", "items": {"type": "object"}},
+        },
+    )
     @action(detail=False, pagination_class=None)
     def export(self, request: Request) -> StreamingHttpResponse:
         """Every record that the filters match, oldest first."""

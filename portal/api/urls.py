@@ -36,5 +36,5 @@ urlpatterns = [
     path("docs/", Docs.as_view(), name="docs"),
     *api.urls,
     # Without its last slash, a path is still redirected.
-    re_path(r"^.+/$", NoSuchPath.as_view()),
+    re_path(r"^[\s\S]+/$", NoSuchPath.as_view()),
 ]

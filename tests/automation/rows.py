@@ -58,7 +58,7 @@ def _plain(field, number):
     if isinstance(field, models.DateTimeField):
         return timezone.now() + timedelta(hours=1)
     if isinstance(field, models.JSONField):
-        return {}
+        return None if field.null else {}
     if field.name == "secrets":
         return encryption.encrypt("{}")
     if field.blank and field.empty_strings_allowed:

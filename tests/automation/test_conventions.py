@@ -51,7 +51,7 @@ def test_every_failure_has_one_shape(api, fabric, three, monkeypatch):
         APIClient().get("/api/v1/schema/"),
         api_for(person("viewer", "viewer")).delete(one),
         api.get(f"{DEVICES}999999/"),
-        api.get("/api/v1/no/such/path/"),
+        api.get("/api/v1/no/such%0A/path/"),
         api.delete(DEVICES),
         api.delete(one),
         api.patch(one, {}, HTTP_IF_MATCH='"old"'),

@@ -105,7 +105,9 @@ def test_generated_requests_get_only_replies_that_the_schema_describes(estate, d
         except schemathesis.errors.FailureGroup as group:
             faults.setdefault(
                 case.operation.label,
-                f"{group.exceptions[0]}\n{reply.text[:200]}\n{case.query} {case.body}"[:1500],
+                f"{group.exceptions[0]}\n{reply.text[:200]}\n{case.formatted_path} {case.query} {case.body}"[
+                    :1500
+                ],
             )
 
     operations = [each.ok() for each in schema.get_all_operations()]
