@@ -177,7 +177,8 @@ class _Ledger:
         }
         if row and SEVERITY_ORDER[found.severity] < SEVERITY_ORDER[Severity(row.severity)]:
             # What somebody agreed to live with was the milder fault.
-            values |= {"acknowledged_by": "", "acknowledged_at": None, "accepted_until": None}
+            values |= {"acknowledged_by": "", "acknowledged_note": "", "acknowledged_at": None}
+            values["accepted_until"] = None
         elif row and _uses_counters(row.code) and row.severity == Severity.CRITICAL:
             # A rate that hovers at a threshold must not flap between severities.
             values["severity"] = row.severity

@@ -10,6 +10,14 @@ from telemetry import diagnostics, paths, triage
 from telemetry.models import Diagnostic
 
 
+class NoteForm(forms.Form):
+    note = forms.CharField(
+        max_length=triage.LONGEST_REASON,
+        required=False,
+        help_text="Such as a ticket, or what you have tried.",
+    )
+
+
 class UntilForm(forms.Form):
     reason = forms.CharField(max_length=triage.LONGEST_REASON)
     until = forms.DateTimeField(

@@ -17,13 +17,14 @@ LONGEST_MAINTENANCE = timedelta(days=31)
 LONGEST_REASON = 500
 
 
-def acknowledge(actor: Actor, finding: Finding) -> None:
-    """Says that somebody is looking into it. The finding stays open."""
+def acknowledge(actor: Actor, finding: Finding, *, note: str = "") -> None:
+    """Says that somebody is looking into it. The finding stays open. A new note replaces the last."""
     with audit.action():
         _require_unresolved(actor, finding)
-        if not finding.acknowledged_at:
-            _save(finding, acknowledged_by=actor.name, acknowledged_at=timezone.now())
-            audit.record(actor, "finding.acknowledged", finding, detail=finding.summary)
+        if not finding.acknowledged_at or note not in ("", finding.acknowledged_note):
+            _save(finding, acknowledged_by=actor.name, acknowledged_at=timezone.now(), acknowledged_note=note)
+            after = {"note": note} if note else None
+            audit.record(actor, "finding.acknowledged", finding, after=after, detail=finding.summary)
 
 
 def accept(actor: Actor, finding: Finding, *, reason: str, until: datetime) -> None:
@@ -41,7 +42,12 @@ def reopen(actor: Actor, finding: Finding) -> None:
     with audit.action():
         _require_unresolved(actor, finding)
         if finding.accepted_until or finding.acknowledged_at:
-            nobody = {"acknowledged_by": "", "accepted_by": "", "accepted_reason": ""}
+            nobody = {
+                "acknowledged_by": "",
+                "acknowledged_note": "",
+                "accepted_by": "",
+                "accepted_reason": "",
+            }
             _save(finding, acknowledged_at=None, accepted_until=None, **nobody)
             audit.record(actor, "finding.reopened", finding, detail=finding.summary)
 

@@ -13,7 +13,7 @@ from inventory.models import Device, Fabric, Network
 from inventory.views.base import FabricTablePage
 from telemetry import events, health, path_table, paths, rates, triage
 from telemetry.filters import FindingFilter
-from telemetry.forms import PathForm, UntilForm
+from telemetry.forms import NoteForm, PathForm, UntilForm
 from telemetry.models import DeviceResults, Finding
 from telemetry.tables import FindingTable
 
@@ -73,13 +73,6 @@ class FindingPage(DetailPage):
         )
 
 
-class Acknowledge(ActionPage):
-    queryset = Finding.objects.all()
-
-    def perform(self) -> None:
-        triage.acknowledge(self.actor, self.object)
-
-
 class Reopen(ActionPage):
     queryset = Finding.objects.all()
 
@@ -87,18 +80,32 @@ class Reopen(ActionPage):
         triage.reopen(self.actor, self.object)
 
 
-class UntilPage(FormPage):
-    form_class = UntilForm
-    lasts: timedelta
-
+class TriagePage(FormPage):
     def authorise(self) -> None:
         self.actor.require(Right.OPERATE, self.object.fabric_id)
 
-    def get_form_kwargs(self) -> dict[str, Any]:
-        return super().get_form_kwargs() | {"lasts": self.lasts}
-
     def crumbs(self) -> Crumbs:
         return [(str(self.object), self.object.get_absolute_url())]
+
+
+class Acknowledge(TriagePage):
+    queryset = Finding.objects.all()
+    form_class = NoteForm
+    title = "Acknowledge this finding"
+    intro = "Others see that you are looking into it. It stays open."
+    submit_label = "Acknowledge"
+
+    def perform(self, form: NoteForm) -> str:
+        triage.acknowledge(self.actor, self.object, **form.cleaned_data)
+        return str(self.object.get_absolute_url())
+
+
+class UntilPage(TriagePage):
+    form_class = UntilForm
+    lasts: timedelta
+
+    def get_form_kwargs(self) -> dict[str, Any]:
+        return super().get_form_kwargs() | {"lasts": self.lasts}
 
 
 class Accept(UntilPage):

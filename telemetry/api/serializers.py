@@ -31,6 +31,10 @@ class FindingSerializer(RowSerializer):
         fields = "__all__"
 
 
+class NoteSerializer(serializers.Serializer[Any]):
+    note = serializers.CharField(max_length=triage.LONGEST_REASON, required=False, allow_blank=True)
+
+
 class UntilSerializer(serializers.Serializer[Any]):
     reason = serializers.CharField(max_length=triage.LONGEST_REASON)
     until = serializers.DateTimeField()

@@ -8,7 +8,7 @@ from rest_framework import mixins
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.serializers import BaseSerializer
+from rest_framework.serializers import BaseSerializer, Serializer
 
 from core.api.base import ActorViewSet, ReadViewSet
 from inventory.models import Fabric, Network, Port
@@ -24,16 +24,16 @@ class FindingViewSet(ReadViewSet):
     serializer_class = serializers.FindingSerializer
     filterset_class = filters.FindingFilter
 
-    def _after(self, act: Any, body: type[serializers.UntilSerializer] | None = None) -> Response:
+    def _after(self, act: Any, body: type[Serializer[Any]] | None = None) -> Response:
         finding = self.get_object()
         act(self.actor, finding, **(self.validated(body) if body else {}))
         return Response(self.get_serializer(finding).data)
 
-    @extend_schema(request=None)
+    @extend_schema(request=serializers.NoteSerializer)
     @action(detail=True, methods=["post"])
     def acknowledge(self, request: Request, pk: str) -> Response:
         """Say that somebody is looking into it. It stays open."""
-        return self._after(triage.acknowledge)
+        return self._after(triage.acknowledge, serializers.NoteSerializer)
 
     @extend_schema(request=serializers.UntilSerializer)
     @action(detail=True, methods=["post"])

@@ -52,6 +52,7 @@ class Finding(models.Model):
     resolved_at = models.DateTimeField(null=True)
     acknowledged_by = models.CharField(max_length=150, blank=True)
     acknowledged_at = models.DateTimeField(null=True)
+    acknowledged_note = models.TextField(blank=True)
     accepted_by = models.CharField(max_length=150, blank=True)
     accepted_reason = models.TextField(blank=True)
     accepted_until = models.DateTimeField(null=True)

@@ -31,6 +31,15 @@ def test_findings_are_filtered(api, rig, finding):
     ] * 2
 
 
+def test_an_acknowledgement_keeps_its_note_until_it_is_withdrawn(api, finding):
+    def note_after(verb, body=None):
+        return api.post(f"/api/v1/findings/{finding.pk}/{verb}/", body).json()["acknowledged_note"]
+
+    assert note_after("acknowledge", {"note": "INC-42"}) == note_after("acknowledge") == "INC-42"
+    assert AuditRecord.objects.get(action="finding.acknowledged").after == {"note": "INC-42"}
+    assert note_after("reopen") == ""
+
+
 def test_triage_is_audited(api, finding):
     def act(verb, body=None):
         reply = api.post(f"/api/v1/findings/{finding.pk}/{verb}/", body).json()
