@@ -152,6 +152,7 @@ def intent_facts(intent: Intent) -> dict[str, str]:
         options = {
             "Volumes": ", ".join(each.volumes),
             "I/O queues": each.io_queues,
+            "Seconds that a lost path is retried": each.loss_timeout_seconds,
             "StorNext": each.stornext and "on",
         }
         facts |= {f"Attachment {each.name}: {label}": str(value) for label, value in options.items() if value}

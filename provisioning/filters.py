@@ -1,13 +1,12 @@
-import django_filters as filters
 
-from core.filters import FabricFilterSet, IdFilter
+from core.filters import FabricFilterSet, IdFilter, MomentFilter
 from provisioning.models import Change
 
 
 class ChangeFilter(FabricFilterSet):
     device = IdFilter("targets__device_id")
-    since = filters.DateTimeFilter("created_at", "gte", label="From")
-    until = filters.DateTimeFilter("created_at", "lt", label="Before")
+    since = MomentFilter("created_at", "gte", label="From")
+    until = MomentFilter("created_at", "lt", label="Before")
 
     class Meta:
         model = Change

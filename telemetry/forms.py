@@ -4,7 +4,7 @@ from typing import Any
 from django import forms
 from django.utils import timezone
 
-from core.forms.base import LongSelect
+from core.forms.base import LongSelect, MomentField
 from inventory.models import Network
 from telemetry import diagnostics, paths, triage
 from telemetry.models import Diagnostic
@@ -20,10 +20,7 @@ class NoteForm(forms.Form):
 
 class UntilForm(forms.Form):
     reason = forms.CharField(max_length=triage.LONGEST_REASON)
-    until = forms.DateTimeField(
-        widget=forms.DateTimeInput({"type": "datetime-local"}, format="%Y-%m-%dT%H:%M"),
-        help_text="In your own time zone.",
-    )
+    until = MomentField(help_text="In your own time zone.")
 
     def __init__(self, *args: Any, lasts: timedelta, **options: Any) -> None:
         super().__init__(*args, **options)

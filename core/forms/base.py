@@ -8,6 +8,7 @@ from django import forms
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.forms.renderers import TemplatesSetting
 from django.forms.utils import flatatt
+from django.utils import timezone
 from django.utils.safestring import SafeString
 
 
@@ -75,3 +76,8 @@ class MomentField(forms.DateTimeField):
         # Near the calendar's ends, converting between zones overflows.
         if value and not 1970 <= value.year < 9999:
             raise ValidationError("Enter a year from 1970 to 9998.")
+
+    def clean(self, value: Any) -> datetime | None:
+        # PostgreSQL takes no offset of 16 hours or more.
+        moment = super().clean(value)
+        return timezone.localtime(moment) if moment else None

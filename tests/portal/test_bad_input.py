@@ -12,7 +12,13 @@ from tests.support import api_for, browser_for, person
 
 TEXTS = ["a\0b", str(10**30), "", "-1", "x" * 30_000, "<b>'\"\n", "1e999", "²"]
 VALUES = [*TEXTS, 10**30, None, [[]], {"a": {}}, True, 1.5, [10**30], ["a\0b"], [None], [{"vlan": 10**30}]]
-MOMENTS = ["0001-01-01T00:00:00+14:00", "9999-12-31T23:59:59-14:00", "0001-01-01T00:00", "2027-13-45"]
+MOMENTS = [
+    "0001-01-01T00:00:00+14:00",
+    "9999-12-31T23:59:59-14:00",
+    "0001-01-01T00:00",
+    "2027-13-45",
+    "2027-01-02T00:00:00+21:12",
+]
 LISTS = "fabrics devices links credentials profiles networks grants users audit jobs"
 # The quick run gives each field its turn of the values. The full one gives it them all.
 THOROUGHNESS = [pytest.param(1, id="some"), pytest.param(None, id="all", marks=pytest.mark.full)]
@@ -61,7 +67,7 @@ def test_a_bad_filter_sort_or_page_never_breaks_a_list(estate, admin, each):
     names = [(browser, reverse("search"), "q"), (browser, reverse("device_add"), "fabric")]
     moments = [(browser, reverse("device_past", args=[switch]), "at")]
     moments += [(api, f"/api/v1/devices/{switch}/state/", "at"), (api, "/api/v1/states/", "until")]
-    moments += [(browser, path, "since") for path in ("/history/", "/history/export.csv")]
+    moments += [(browser, path, "since") for path in ("/history/", "/history/export.csv", "/changes/")]
     for route in LISTS.split():
         filters = browser.get(reverse(route)).context["filter"].filters
         names += [(browser, reverse(route), name) for name in (*filters, "sort", "page")]
