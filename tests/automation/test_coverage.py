@@ -151,7 +151,6 @@ def test_no_lists_queries_grow_with_its_rows(estate):
     too_short = set()
     for prefix in LISTS:
         rows = cost(prefix, 1000)[1]
-        # Both pages are full, so both are counted.
         if rows < 2:
             too_short.add(prefix)
         else:
