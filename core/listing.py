@@ -1,0 +1,62 @@
+"""Sorts and pages rows that are already in memory, for a table that is one part of a larger page."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest
+from django.utils.text import slugify
+
+Row = TypeVar("Row")
+# Most switches have no more ports than this.
+PER_PAGE = 64
+
+
+class Header(NamedTuple):
+    label: str
+    url: str
+    # As `aria-sort` words it, or empty.
+    order: str
+
+
+def natural(text: str) -> list[str | int]:
+    """A key that puts Ethernet1/9 before Ethernet1/10."""
+    parts = re.split(r"([0-9]{1,18})", text.casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+
+
+class Listing(Generic[Row]):
+    """Its state is `?NAME_sort=` and `?NAME_page=`, and its links lead to the element whose id is `name`.
+
+    `columns` gives each label its sort key. Rows whose key is None come last in either direction.
+    """
+
+    def __init__(
+        self,
+        request: HttpRequest,
+        name: str,
+        rows: Sequence[Row],
+        columns: Mapping[str, Callable[[Row], Any]],
+        *,
+        highest_first: Sequence[str] = (),
+    ) -> None:
+        self.name, self._query = name, request.GET
+        asked = request.GET.get(f"{name}_sort", "")
+        self.headers = []
+        for label, key in columns.items():
+            up, down = slugify(label), f"-{slugify(label)}"
+            order = {up: "ascending", down: "descending"}.get(asked, "")
+            if order:
+                known = sorted((row for row in rows if key(row) is not None), key=key, reverse=asked == down)
+                rows = [*known, *(row for row in rows if key(row) is None)]
+            first, second = (down, up) if label in highest_first else (up, down)
+            self.headers.append(Header(label, self._url(second if asked == first else first, 1), order))
+        self.page = Paginator(rows, PER_PAGE).get_page(request.GET.get(f"{name}_page"))
+        self.page_urls = [(number, self._url(asked, number)) for number in self.page.paginator.page_range]
+
+    def _url(self, sort: str, page: int) -> str:
+        query = self._query.copy()
+        for part, value in (("sort", sort), ("page", str(page) if page > 1 else "")):
+            query.setlist(f"{self.name}_{part}", [value] if value else [])
+        return f"?{query.urlencode()}#{self.name}"
