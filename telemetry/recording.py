@@ -1,6 +1,7 @@
 """Writes the results of many polls in one transaction."""
 
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 
 import orjson
 from django.db import connection, transaction
@@ -52,6 +53,8 @@ class Recorder:
             }
             samples.append(Sample(period=0, **row))
             polls[pk] = Poll(problems=storable(polled.problems), **row)
+            if polled.refresh_seconds:
+                polls[pk].holds_until = reading.at + timedelta(seconds=polled.refresh_seconds)
             layouts[pk], figures[pk] = reading.columns, dict(_figures(polled.target, reading))
             if self._layouts.get(pk) != reading.columns.digest:
                 new_layouts.append(reading.columns)
@@ -67,7 +70,10 @@ class Recorder:
             packing.store_layouts(new_layouts)
             Sample.objects.bulk_create(samples)
             Reboot.objects.bulk_create(reboots)
-            _upsert(list(polls.values()), ["at", "seconds", "note", "layout", "data", "problems", "error"])
+            _upsert(
+                list(polls.values()),
+                ["at", "holds_until", "seconds", "note", "layout", "data", "problems", "error"],
+            )
             _upsert([Poll(device_id=pk, error=error) for pk, error in errors.items()], ["error"])
             _store_rates(moved)
         self._figures |= figures

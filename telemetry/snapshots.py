@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from inventory import snapshots
@@ -18,8 +19,14 @@ def fresh_since(fabric: Fabric) -> datetime:
     return timezone.now() - timedelta(seconds=fabric.poll_interval_seconds * intervals)
 
 
+def ages_from(poll: str = "") -> Coalesce:
+    """The moment to compare with `fresh_since`. `poll` leads to the poll, as in "device__poll__"."""
+    return Coalesce(f"{poll}holds_until", f"{poll}at")
+
+
 def fresh_polls(fabric: Fabric) -> dict[str, Poll]:
-    polls = Poll.objects.filter(device__fabric=fabric, at__gte=fresh_since(fabric)).select_related("device")
+    own = Poll.objects.filter(device__fabric=fabric).select_related("device")
+    polls = own.alias(ages_from=ages_from()).filter(ages_from__gte=fresh_since(fabric))
     return {poll.device.name: poll for poll in polls}
 
 

@@ -53,6 +53,8 @@ class Polled:
     reading: Reading | None = None
     problems: tuple[str, ...] = ()
     error: str = ""
+    # How often the device updates its totals, if that is less often than it would be polled.
+    refresh_seconds: float = 0
     # The device died, came back or rebooted, so its stored settings may be out of date.
     wants_read: bool = False
 
@@ -124,9 +126,16 @@ class Watch:
         )
         wants_read = self._failures > 1 or reading.rebooted_at is not None
         self._failures = 0
-        if counters.refresh_seconds > target.interval:
-            self._retry_at = began + counters.refresh_seconds - target.interval / 2
-        return Polled(target=target, reading=reading, problems=counters.problems, wants_read=wants_read)
+        refresh = counters.refresh_seconds if counters.refresh_seconds > target.interval else 0
+        if refresh:
+            self._retry_at = began + refresh - target.interval / 2
+        return Polled(
+            target=target,
+            reading=reading,
+            problems=counters.problems,
+            refresh_seconds=refresh,
+            wants_read=wants_read,
+        )
 
     def _failed(self, target: Target, error: str) -> Polled:
         self.disconnect()

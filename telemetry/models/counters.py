@@ -56,6 +56,9 @@ class Poll(models.Model):
         Device, models.CASCADE, primary_key=True, db_constraint=False, related_name="poll"
     )
     at = models.DateTimeField(null=True)
+    holds_until = models.DateTimeField(
+        null=True, help_text="When the next totals are due, if the device updates them only now and then."
+    )
     seconds = models.FloatField(default=0)
     layout = models.CharField(max_length=64, blank=True)
     note = models.CharField(max_length=10, choices=Note, blank=True)

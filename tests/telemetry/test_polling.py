@@ -11,7 +11,7 @@ from core.access import PORTAL
 from core.models import Job, Lease
 from inventory import credentials, devices, fabrics
 from lab.wire import StoragePort
-from telemetry import poller, rates, series
+from telemetry import poller, rates, series, snapshots
 from telemetry.models import Poll, Reboot
 from telemetry.poller import Poller
 from telemetry.recording import Recorder
@@ -209,3 +209,9 @@ def test_a_device_whose_totals_move_seldom_is_polled_no_faster(live):
     live.lab.set_load(0.2)
     assert ["array" in live.poll(30) for _ in range(3)] == [True, False, True]
     assert history(live, "array node1/3", "tx_bytes")[-1] == (pytest.approx(FIFTH_OF_LINE), "")
+
+    fabrics.save(PORTAL, live.fabric, {"poll_interval_seconds": 5})
+    live.clock.advance(74)
+    assert list(snapshots.fresh_polls(live.fabric)) == ["array"]
+    live.clock.advance(2)
+    assert snapshots.fresh_polls(live.fabric) == {}
