@@ -66,7 +66,16 @@ def actions_on(estate):
     add("fabric_edit", fabric, ADMINS, "patch fabrics/{}", {"name": "Main", "changes_enabled": True} | pace)
     add("fabric_discover", fabric, OPERATORS, "post fabrics/{}/discover")
     login = {"name": "New", "username": "u", "password": "p", "private_key": "", "second_secret": ""}
-    add("credential_add", None, OPERATORS, "post credentials", here | login)
+    add(
+        "credential_add",
+        None,
+        OPERATORS,
+        "post credentials",
+        here | login | {"references": {}},
+        here | login | {"references_password": ""},
+    )
+    hop = {"name": "New", "address": "127.0.0.2", "port": 22, "credential": estate.credential.pk, "pin": ""}
+    add("jump_host_add", None, ADMINS, "post jump-hosts", here | hop)
     add("credential_edit", spare_login, ADMINS, "patch credentials/{}", login)
     add("credential_delete", spare_login, ADMINS, "delete credentials/{}")
     reach = {"address": "127.0.0.2", "port": 22, "protocol": "ssh", "credential": estate.credential.pk}

@@ -116,7 +116,8 @@ def test_queries_do_not_grow_with_rows(estate):
     browser, api = browser_for(admin), api_for(admin)
     lists = "overview fabrics devices links credentials profiles networks grants users audit jobs"
     requests = [(browser, reverse(route)) for route in lists.split()]
-    requests += [(api, path) for path in API_LISTS]
+    # A list that overflows its page is also counted, which is one query however long it is.
+    requests += [(api, f"{path}?limit=1000") for path in API_LISTS]
 
     def counts(requests):
         counted = {}
