@@ -23,8 +23,8 @@ Rates = dict[tuple[CounterName, int], float]
 
 LOSSLESS = 3
 _UPTIME_SECONDS = 30 * 86_400
-# The rate is the last 20 digits. That survives the sums, products and quarters that replies make of counters.
-_MARK = 4 * 10**20
+# The rate is the last 20 digits. That survives sums, products and the divisions by powers of 2 in replies.
+_MARK = 2**17 * 10**20
 _MARKED = re.compile(r"[0-9]+([0-9]{20})")
 
 _BYTES = {priority: 1.2e9 if priority == LOSSLESS else 2e7 for priority in range(8)}
