@@ -87,7 +87,7 @@ class HeatMap(_RankingPage):
 
     def get_queryset(self) -> QuerySet[Any]:
         devices = self.actor.visible(Device.objects.filter(managed=True).only("name", "fabric"))
-        devices = devices.annotate(at=F("poll__at"), note=F("poll__note"))
+        devices = devices.annotate(at=F("poll__at"), note=F("poll__note"), holds_until=F("poll__holds_until"))
         return heat.hottest_first(devices, self.measure, rates.lately_polled(self.fabrics))
 
     def get_table(self, **options: Any) -> Any:
@@ -96,7 +96,7 @@ class HeatMap(_RankingPage):
         fabrics = {fabric.pk: fabric for fabric in self.fabrics}
         rows = [row.record for row in table.paginated_rows]
         for row in rows:
-            row.stale = rates.is_stale(row.at, fabrics[row.fabric_id])
+            row.stale = rates.is_stale(row.holds_until or row.at, fabrics[row.fabric_id])
         current = [row.pk for row in rows if not row.stale]
         squares = heat.squares(current, self.measure, {row.pk for row in rows if row.note})
         for row in rows:

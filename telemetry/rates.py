@@ -78,7 +78,7 @@ def _latest(port: Port, poll: Poll) -> Latest:
             rates[name] = round(rate) if rate and is_gauge(name) else rate
     return Latest(
         at=poll.at,
-        stale=is_stale(poll.at, port.device.fabric),
+        stale=is_stale(poll.holds_until or poll.at, port.device.fabric),
         note=poll.note if None in rates.values() else "",
         error=poll.error,
         rates=rates,
@@ -94,7 +94,8 @@ def lately_polled(fabrics: Iterable[Fabric]) -> Q:
     alike = defaultdict(list)
     for fabric in fabrics:
         alike[fabric.poll_interval_seconds].append(fabric)
-    each = (Q(fabric__in=same, poll__at__gte=snapshots.fresh_since(same[0])) for same in alike.values())
+    since = ((same, snapshots.fresh_since(same[0])) for same in alike.values())
+    each = (Q(fabric__in=same) & (Q(poll__at__gte=at) | Q(poll__holds_until__gte=at)) for same, at in since)
     return Q(Q(pk__in=[]), *each, _connector=Q.OR)
 
 
@@ -107,7 +108,9 @@ def current(fabrics: Sequence[Fabric]) -> QuerySet[PortRates]:
 def with_ports() -> QuerySet[PortRates]:
     """Each row has the time of its reading as `at`."""
     rows = PortRates.objects.select_related("port__device__fabric").defer("port__document")
-    return rows.annotate(at=F("port__device__poll__at")).order_by("port__device_id", "port__position")
+    return rows.annotate(
+        at=F("port__device__poll__at"), ages_from=snapshots.ages_from("port__device__poll__")
+    ).order_by("port__device_id", "port__position")
 
 
 def ranked(rows: QuerySet[PortRates], measure: Measure) -> QuerySet[Any]:

@@ -101,13 +101,17 @@ def _changes(names: dict[int, str]) -> bytes:
 
 def _devices(fabrics: list[Fabric], names: dict[int, str], *, ports: bool) -> Iterator[bytes]:
     columns = ("pk", "fabric", "name", "platform", "model", "version", "read_at", "poll__at", "poll__error")
-    rows = Device.objects.filter(fabric__in=names).order_by().values_list(*columns, named=True)
+    rows = (
+        Device.objects.filter(fabric__in=names)
+        .order_by()
+        .values_list(*columns, "poll__holds_until", named=True)
+    )
     devices = {f"{names[row.fabric]},{labels(device=row.name)}": row for row in rows}
     fresh_since = {fabric.pk: snapshots.fresh_since(fabric) for fabric in fabrics}
     fresh = {
         row.pk: own
         for own, row in devices.items()
-        if row.poll__at and row.poll__at >= fresh_since[row.fabric]
+        if row.poll__at and (row.poll__holds_until or row.poll__at) >= fresh_since[row.fabric]
     }
     maintained = set(Maintenance.objects.current().values_list("device", flat=True))
     yield gauge(

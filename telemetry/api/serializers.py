@@ -101,7 +101,7 @@ class PortRatesSerializer(RowSerializer):
         fields = ["port", "port_name", "device", "device_name", "at", "stale", "load", *metrics.FIGURES]
 
     def get_stale(self, row: Any) -> bool:
-        return rates.is_stale(row.at, row.port.device.fabric)
+        return rates.is_stale(row.ages_from, row.port.device.fabric)
 
 
 class LatestSerializer(serializers.Serializer[Any]):

@@ -111,7 +111,10 @@ def device_checks(context: Context, device: Device, of: Health) -> dict[str, Any
 
 def _polling(device: Device) -> dict[str, Any]:
     poll = Poll.objects.filter(device=device).defer("data").first()
-    return {"poll": poll, "stale": rates.is_stale(poll.at if poll else None, device.fabric)}
+    return {
+        "poll": poll,
+        "stale": rates.is_stale((poll.holds_until or poll.at) if poll else None, device.fabric),
+    }
 
 
 @register.inclusion_tag("telemetry/device_rates.html")
