@@ -34,7 +34,7 @@ WRITERS = {
     r"fabric_(edit|delete)|fabric-(detail|bulk)|grant.*|jump_?host.*|destination.*|device.confirm.key": {
         "admin"
     },
-    r"credential_(edit|delete)|credential-detail|patch credential-bulk": {"admin"},
+    r"adoption-keys|credential_(edit|delete)|credential-detail|patch credential-bulk": {"admin"},
     r"change.approve": {"approver", "admin"},
     r"change.cancel": {"operator", "approver", "admin"},
     r".*": {"operator", "admin"},
@@ -42,7 +42,7 @@ WRITERS = {
 READERS = {
     r"token-detail": set(),
     r"destinations?|deliveries|(destination|delivery|user|grant)-detail": {"admin"},
-    r"device_recording|device-capture|diagnostic.output|wizards": {"operator", "admin"},
+    r"device_recording|device-capture|diagnostic.output|wizards|wizards-attach-offers": {"operator", "admin"},
     r".*": ROLES,
 }
 # What a route's query must name.
