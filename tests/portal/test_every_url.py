@@ -20,7 +20,8 @@ from tests.portal import walk
 from tests.portal.actions import actions_on
 from tests.support import api_for, browser_for, person
 
-MARK = "qzx"
+# Long enough not to turn up by chance in a CSRF token.
+MARK = "qzxvkjwq"
 SUFFIX = f"{MARK}<u x='1'>\"&"
 ROLES = {"viewer", "operator", "approver", "admin"}
 
