@@ -11,11 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.rig.processes import free_port, listens, running, wait_for
-from benchmarks.versus.netbox.site import USERNAME, Servers, Site
+from benchmarks.versus.netbox.site import USERNAME, Servers, Site, Tables
 from portal.supervisor import DROPLESS
 
 NAME = "Dropless"
 _REPOSITORY = Path(__file__).resolve().parents[3]
+_TABLES = Tables(
+    rows={"port": "inventory_port", "device": "inventory_device"},
+    records={kind: f"core_auditrecord WHERE action = '{kind}.created'" for kind in ("port", "device")},
+    unfinished_jobs="core_job WHERE finished_at IS NULL",
+)
 
 
 class Dropless:
@@ -58,6 +63,6 @@ class Dropless:
             ) as pid,
         ):
             wait_for(NAME, lambda: listens(port))
-            site = Site(NAME, port, self.servers, [pid])
+            site = Site(NAME, port, self.servers, _TABLES, [pid])
             site.sign_in("/sign-in/", self._password)
             yield site

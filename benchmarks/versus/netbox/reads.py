@@ -29,7 +29,13 @@ class Read(NamedTuple):
             return len(reply.content)
 
         client = site.api if path.startswith("/api/") else site.browser
-        return Side(name=site.name, work=partial(client.get, path), check=check, pids=site.pids)
+        return Side(
+            name=site.name,
+            prepare=site.finish_jobs,
+            work=partial(client.get, path),
+            check=check,
+            pids=site.pids,
+        )
 
 
 def _in_json(reply: Response) -> list[tuple[int, str]]:

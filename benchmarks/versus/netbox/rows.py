@@ -79,9 +79,9 @@ def _at_size(size: int, options: Options) -> Iterator[Row]:
         ours.api.headers["Authorization"] = f"Token {built['token']}"
         theirs.api.headers["Authorization"] = netbox.authorization(theirs)
         _require_same(ours, theirs, estate)
-        for site, tables in ((ours, writes.OURS), (theirs, writes.THEIRS)):
+        for site in (ours, theirs):
             site.wake("/")
-            writes.finish_jobs(site, tables)
+            site.finish_jobs()
 
         def row(work: str, sides: list[Side], goal: Goal, runs: int, warm_ups: int = 0) -> Row:
             return Row(

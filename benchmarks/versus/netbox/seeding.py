@@ -6,15 +6,16 @@ from benchmarks import estate
 from core import tokens
 from core.access import Actor
 from core.models import User
+from inventory import fabrics
 from inventory.models import Fabric, Link, Port
-from telemetry import evaluator
 
 
 def main(devices: int, seed: int) -> None:
     fabric = estate.build(devices, seed=seed)
     # No device exists. So no worker serves them, and their one reading stays fresh throughout.
     Fabric.objects.update(worker_group="none", poll_interval_seconds=3600)
-    evaluator.evaluate(Fabric.objects.get())
+    # For the worker, which then holds what it would hold in use.
+    fabrics.reevaluate(fabric.pk)
     ports = Port.objects.order_by("id").values_list("id", "device", "document")
     copied = ("name", "mac", "speed_mbps", "enabled", "description")
     described = {

@@ -9,6 +9,7 @@ import psycopg
 import requests
 
 from benchmarks.rig import servers
+from benchmarks.rig.processes import wait_for
 
 USERNAME = "benchmark"
 
@@ -18,6 +19,7 @@ class Servers(NamedTuple):
 
     database: servers.Server
     redis: servers.Server
+    connection: psycopg.Connection[Any]
 
     @property
     def environment(self) -> dict[str, str]:
@@ -25,13 +27,12 @@ class Servers(NamedTuple):
 
     @property
     def pids(self) -> list[int]:
-        return [server.pid for server in self]
+        return [self.database.pid, self.redis.pid]
 
     def execute(self, statement: str) -> Any:
         """The first value that it returns, if any."""
-        with psycopg.connect(self.database.url, autocommit=True) as connection:
-            cursor = connection.execute(statement)
-            return cursor.fetchone()[0] if cursor.description else None
+        cursor = self.connection.execute(statement)
+        return cursor.fetchone()[0] if cursor.description else None
 
     def tidy(self) -> None:
         """What PostgreSQL would otherwise do after a load, in the middle of a measurement."""
@@ -41,8 +42,12 @@ class Servers(NamedTuple):
 
 @contextmanager
 def new_servers() -> Iterator[Servers]:
-    with servers.postgresql() as database, servers.redis() as redis:
-        yield Servers(database, redis)
+    with (
+        servers.postgresql() as database,
+        servers.redis() as redis,
+        psycopg.connect(database.url, autocommit=True) as connection,
+    ):
+        yield Servers(database, redis, connection)
 
 
 class Client(requests.Session):
@@ -62,11 +67,19 @@ class Client(requests.Session):
         return self.post(path, data={"csrfmiddlewaretoken": token, **(fields or {})}, **options)
 
 
+class Tables(NamedTuple):
+    """What follows FROM, to count a side's ports and devices, the records of their creation, and its jobs."""
+
+    rows: dict[str, str]
+    records: dict[str, str]
+    unfinished_jobs: str
+
+
 class Site:
     """Pages are asked for with a session and the API with a token, both an administrator's."""
 
-    def __init__(self, name: str, port: int, own: Servers, pids: list[int]) -> None:
-        self.name, self.servers, self.pids = name, own, [*own.pids, *pids]
+    def __init__(self, name: str, port: int, own: Servers, tables: Tables, pids: list[int]) -> None:
+        self.name, self.servers, self.tables, self.pids = name, own, tables, [*own.pids, *pids]
         self.browser, self.api = (Client(f"http://127.0.0.1:{port}") for _ in range(2))
 
     def sign_in(self, path: str, password: str) -> None:
@@ -74,6 +87,13 @@ class Site:
         self.browser.get(path)
         page = self.browser.submit(path, {"username": USERNAME, "password": password})
         assert page.url == f"{self.browser.url}/", f"{self.name} refused the password"
+
+    def count(self, source: str) -> int:
+        return self.servers.execute(f"SELECT count(*) FROM {source}")
+
+    def finish_jobs(self) -> None:
+        """After a write, Dropless checks the fabric again, and NetBox indexes the rows for search."""
+        wait_for(f"{self.name}'s jobs", lambda: not self.count(self.tables.unfinished_jobs), 600)
 
     def wake(self, path: str, visitors: int = 10) -> None:
         """Several at once, so that each web process loads its code."""

@@ -18,11 +18,20 @@ import click
 from benchmarks.rig.processes import free_port, listens, running, wait_for
 from benchmarks.versus import peers
 from benchmarks.versus.measuring import Figures, Side, measure
-from benchmarks.versus.netbox.site import USERNAME, Servers, Site, new_servers
+from benchmarks.versus.netbox.site import USERNAME, Servers, Site, Tables, new_servers
 
 VERSION = "4.7.3"
 NAME = f"NetBox {VERSION}"
 _HERE = Path(__file__).parent
+_CHANGES = (
+    "core_objectchange JOIN django_content_type t ON t.id = changed_object_type_id "
+    "WHERE action = 'create' AND t.model = '{}'"
+)
+_TABLES = Tables(
+    rows={"port": "dcim_interface", "device": "dcim_device"},
+    records={"port": _CHANGES.format("interface"), "device": _CHANGES.format("device")},
+    unfinished_jobs="core_job WHERE status IN ('pending', 'running')",
+)
 
 
 @cache
@@ -110,7 +119,7 @@ class NetBox:
                 ) as worker,
             ):
                 wait_for(NAME, lambda: listens(port))
-                site = Site(NAME, port, self.servers, [web, worker])
+                site = Site(NAME, port, self.servers, _TABLES, [web, worker])
                 site.sign_in("/login/", _secret())
                 yield site
 

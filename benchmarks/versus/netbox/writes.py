@@ -2,13 +2,11 @@
 
 import csv
 import io
-import time
 from collections.abc import Callable
 from itertools import count, cycle, islice
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import urlsplit
 
-import psycopg
 from requests import Response
 
 from benchmarks.versus.measuring import Side
@@ -17,47 +15,14 @@ from benchmarks.versus.netbox.site import Site
 _serials = count()
 
 
-class Tables(NamedTuple):
-    """Where a side keeps things."""
-
-    rows: dict[str, str]
-    records: dict[str, str]
-    unfinished_jobs: str
-
-
-_CHANGES = (
-    "core_objectchange JOIN django_content_type t ON t.id = changed_object_type_id "
-    "WHERE action = 'create' AND t.model = '{}'"
-)
-OURS = Tables(
-    rows={"port": "inventory_port", "device": "inventory_device"},
-    records={kind: f"core_auditrecord WHERE action = '{kind}.created'" for kind in ("port", "device")},
-    unfinished_jobs="core_job WHERE finished_at IS NULL",
-)
-THEIRS = Tables(
-    rows={"port": "dcim_interface", "device": "dcim_device"},
-    records={"port": _CHANGES.format("interface"), "device": _CHANGES.format("device")},
-    unfinished_jobs="core_job WHERE status IN ('pending', 'running')",
-)
-
-
-def finish_jobs(site: Site, tables: Tables) -> None:
-    """After a write, Dropless checks the fabric again, and NetBox indexes the rows for search."""
-    deadline = time.monotonic() + 600
-    with psycopg.connect(site.servers.database.url, autocommit=True) as connection:
-        while connection.execute(f"SELECT 1 FROM {tables.unfinished_jobs}").fetchone():
-            assert time.monotonic() < deadline, f"{site.name} does not finish its jobs"
-            time.sleep(0.05)
-
-
-def _side(site: Site, tables: Tables, kind: str, rows: int, send: Callable[[list[str]], Response]) -> Side:
+def _side(site: Site, kind: str, rows: int, send: Callable[[list[str]], Response]) -> Side:
     expected: list[int] = []
 
     def counts() -> list[int]:
-        sources = tables.rows[kind], tables.records[kind]
-        return [site.servers.execute(f"SELECT count(*) FROM {source}") for source in sources]
+        return [site.count(site.tables.rows[kind]), site.count(site.tables.records[kind])]
 
     def prepare() -> None:
+        site.finish_jobs()
         expected[:] = [before + rows for before in counts()]
 
     def check(reply: Response) -> int:
@@ -68,7 +33,7 @@ def _side(site: Site, tables: Tables, kind: str, rows: int, send: Callable[[list
         name=site.name,
         prepare=prepare,
         work=lambda: send([f"new{serial:06}" for serial in islice(_serials, rows)]),
-        settle=lambda: finish_jobs(site, tables),
+        settle=site.finish_jobs,
         check=check,
         pids=site.pids,
     )
@@ -88,7 +53,7 @@ def create_ports(ours: Site, theirs: Site, estate: dict[str, Any], rows: int) ->
     def to_theirs(names: list[str]) -> Response:
         return post(theirs, "/api/dcim/interfaces/", names, type="25gbase-x-sfp28", speed=25_000_000)
 
-    return [_side(ours, OURS, "port", rows, to_ours), _side(theirs, THEIRS, "port", rows, to_theirs)]
+    return [_side(ours, "port", rows, to_ours), _side(theirs, "port", rows, to_theirs)]
 
 
 def import_devices(ours: Site, theirs: Site, fabric: int, rows: int) -> list[Side]:
@@ -106,7 +71,7 @@ def import_devices(ours: Site, theirs: Site, fabric: int, rows: int) -> list[Sid
         fields = {"import_method": "upload", "format": "csv", "csv_delimiter": ","}
         return theirs.browser.submit("/dcim/devices/import/", fields, files={"upload_file": file})
 
-    return [_side(ours, OURS, "device", rows, to_ours), _side(theirs, THEIRS, "device", rows, to_theirs)]
+    return [_side(ours, "device", rows, to_ours), _side(theirs, "device", rows, to_theirs)]
 
 
 def _sheet(names: list[str], **columns: str) -> tuple[str, str]:
