@@ -101,7 +101,9 @@ def write(actor: Actor, fabric: Fabric, alterations: Sequence[Edit], detail: str
     of_ports = [edit for edit in alterations if isinstance(edit.instance, Port)]
     search.add(edit.instance for edit in of_ports if edit.verb == "created")
     search.index({edit.instance.device_id for edit in of_ports if edit.verb != "created"})
-    fabrics.reevaluate(fabric.pk)
+    # No check looks at a port until it is read, cabled or in a network.
+    if any(edit.verb != "created" or not isinstance(edit.instance, Port) for edit in alterations):
+        fabrics.reevaluate(fabric.pk)
 
 
 def _extends_a_device(edit: Edit) -> bool:

@@ -1,6 +1,7 @@
 """Stores a fabric's intent as revisions, and mirrors the newest in Profile and Network rows."""
 
 import json
+import re
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
@@ -23,7 +24,7 @@ UNMANAGED_KINDS = ("management", "infiniband")
 
 def current(fabric: Fabric) -> Intent:
     text = fabric.revisions.values_list(Cast("document", TextField()), flat=True).first()
-    return _unpacked(text, tuple(fabric.devices.values_list("pk", "name"))) if text else Intent()
+    return _with_names(fabric, text) if text else Intent()
 
 
 def current_number(fabric: Fabric) -> int:
@@ -47,7 +48,14 @@ def pack(fabric: Fabric, intent: Intent) -> dict[str, Any]:
 
 
 def unpack(fabric: Fabric, document: Mapping[str, Any]) -> Intent:
-    return _unpacked(json.dumps(document), tuple(fabric.devices.values_list("pk", "name")))
+    return _with_names(fabric, json.dumps(document))
+
+
+def _with_names(fabric: Fabric, text: str) -> Intent:
+    """Only devices that it may name are part of the key, or each added device would leave a copy in memory."""
+    quoted = set(re.findall(r'"([0-9]+)"', text))
+    devices = fabric.devices.values_list("pk", "name")
+    return _unpacked(text, tuple((pk, name) for pk, name in devices if str(pk) in quoted))
 
 
 @lru_cache(maxsize=16)

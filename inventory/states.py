@@ -11,6 +11,7 @@ from lossless.state import State
 _parsed: WeakValueDictionary[str, State] = WeakValueDictionary()
 # Keeps each fabric's latest states alive for the next caller.
 _latest: dict[int, list[State]] = {}
+_names: dict[frozenset[str], set[str]] = {}
 
 
 def states_of(fabric: Fabric) -> dict[str, State]:
@@ -29,5 +30,17 @@ def by_device_name(rows: QuerySet[CurrentState]) -> dict[str, State]:
         for pk, digest, text in (
             digested.filter(pk__in=unseen).values_list("pk", "digest", "text").iterator(50)
         ):
-            known[pk] = known[pk][0], _parsed.setdefault(digest, State.model_validate_json(text))
+            known[pk] = known[pk][0], _parsed.setdefault(digest, _compact(State.model_validate_json(text)))
     return {name: state for name, state in known.values() if state is not None}
+
+
+def _compact(state: State) -> State:
+    """Pydantic gives each value its own set of field names, which is over half of a port's memory.
+
+    Sharing them is safe because values are frozen, and a copy gets a set of its own.
+    """
+    for port in state.ports:
+        for value in filter(None, (port, port.in_force, port.configured, port.saved)):
+            names = value.model_fields_set
+            object.__setattr__(value, "__pydantic_fields_set__", _names.setdefault(frozenset(names), names))
+    return state
