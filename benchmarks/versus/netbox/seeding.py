@@ -6,12 +6,13 @@ from benchmarks import estate
 from core import tokens
 from core.access import Actor
 from core.models import User
-from inventory import fabrics
+from inventory import fabrics, search
 from inventory.models import Fabric, Link, Port
 
 
 def main(devices: int, seed: int) -> None:
     fabric = estate.build(devices, seed=seed)
+    search.index(list(fabric.devices.values_list("pk", flat=True)))
     # No device exists. So no worker serves them, and their one reading stays fresh throughout.
     Fabric.objects.update(worker_group="none", poll_interval_seconds=3600)
     # For the worker, which then holds what it would hold in use.
