@@ -12,14 +12,13 @@ from typing import Any, NamedTuple
 
 import django_tables2 as tables
 from django.http import FileResponse, StreamingHttpResponse
-from django.utils.http import content_disposition_header
 from django.utils.safestring import SafeData
 from django.utils.text import slugify
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.utils import get_column_letter
 
-from core import audit
+from core import audit, downloads
 from core.access import Actor
 from core.errors import Conflict
 from core.text import spreadsheet_cell
@@ -65,7 +64,7 @@ def attachment(
     """Name a download, and record who took it."""
     filename = f"dropless-{slugify(name)}.{kind}"
     response["Content-Type"] = CONTENT_TYPES.get(kind, "application/json")
-    response["Content-Disposition"] = content_disposition_header(True, filename) or ""
+    downloads.save_as(response, filename)
     audit.record(actor, "table.exported", fabric_id=fabric_id, after={"file": filename}, detail=query)
     return response
 

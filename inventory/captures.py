@@ -4,10 +4,9 @@ from contextlib import closing
 
 from django.http import Http404, HttpResponse
 from django.utils import timezone
-from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
-from core import audit, jobs
+from core import audit, downloads, jobs
 from core.access import PORTAL, Actor, Right
 from core.errors import Conflict
 from core.models import Job
@@ -63,10 +62,7 @@ def download(actor: Actor, device: Device) -> HttpResponse:
     if capture is None:
         raise Http404("The device has not been captured yet.")
     audit.record(actor, "device.capture_downloaded", device)
-    disposition = content_disposition_header(as_attachment=True, filename=file_name(device)) or ""
-    return HttpResponse(
-        capture.text, "text/plain; charset=utf-8", headers={"Content-Disposition": disposition}
-    )
+    return downloads.text_file(capture.text, file_name(device))
 
 
 def file_name(device: Device) -> str:

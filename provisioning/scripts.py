@@ -3,6 +3,7 @@
 from django.http import HttpResponse
 from django.utils.text import slugify
 
+from core import downloads
 from lossless.steps import undo_order
 from provisioning.models import Target
 
@@ -14,8 +15,4 @@ def download(target: Target, *, undo: bool = False) -> HttpResponse:
         steps = [step.inverse() for step in undo_order(steps) if step.can_undo]
     lines = [line for step in steps for line in step.indented_script()]
     name = f"change-{target.change_id}-{slugify(target.name)}{'-undo' if undo else ''}.txt"
-    return HttpResponse(
-        "".join(f"{line}\n" for line in lines),
-        content_type="text/plain; charset=utf-8",
-        headers={"Content-Disposition": f'attachment; filename="{name}"'},
-    )
+    return downloads.text_file("".join(f"{line}\n" for line in lines), name)

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from core import audit, jobs
 from core.access import Actor, Right
+from core.downloads import PLAIN_TEXT, download
 from core.errors import Conflict
 from drivers.registry import DRIVERS
 from inventory.models import Device, Fabric, Network
@@ -17,7 +18,6 @@ from lossless.snapshot import Snapshot
 from lossless.subnets import SubnetIndex
 from lossless.values import PortRef
 from telemetry import paths
-from telemetry.downloads import download
 from telemetry.models import Diagnostic
 
 JOB = "diagnostic"
@@ -80,7 +80,7 @@ def output(actor: Actor, test: Diagnostic) -> HttpResponse:
     actor.require(Right.OPERATE, test.fabric_id)
     audit.record(actor, "device.diagnostic_downloaded", test.source, detail=str(test))
     name = f"{test.source} {test.kind} {test.pk}"
-    return download(f"{test.transcript}\n", "text/plain; charset=utf-8", name, "txt")
+    return download(f"{test.transcript}\n", PLAIN_TEXT, name, "txt")
 
 
 def require_quiet(test: Diagnostic) -> None:

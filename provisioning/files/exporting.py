@@ -8,13 +8,13 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 
 from core.access import Actor, Right
+from core.downloads import download as as_download
 from inventory import intents
 from inventory.models import Endpoint, Fabric, Port
 from lossless.intent import Intent
 from lossless.values import PortRef
 from provisioning.files import text
 from provisioning.files.shape import RECORD_FIELDS, FabricEntry, FabricFile, PortEntry
-from telemetry.downloads import download as as_download
 
 Ends = tuple[PortRef, PortRef]
 

@@ -11,11 +11,11 @@ from rest_framework.response import Response
 from rest_framework.serializers import BaseSerializer, Serializer
 
 from core.api.base import ActorViewSet, ReadViewSet
+from core.downloads import download
 from inventory.models import Fabric, Network, Port
 from lossless.snapshot_file import dump_snapshot
 from telemetry import events, filters, health, paths, rates, series, snapshots, triage
 from telemetry.api import serializers
-from telemetry.downloads import download
 from telemetry.models import DeviceResults, Finding, Maintenance
 
 
