@@ -1,11 +1,20 @@
 """Pages that show health as well (fabrics, devices and ports) are in `portal`."""
 
-from django.urls import include, path
+from django.urls import path
 
-from inventory.views import credentials, devices, fabrics, grants, links, networks, profiles
+from inventory.views import (
+    credentials,
+    devices,
+    fabrics,
+    grants,
+    jump_hosts,
+    links,
+    networks,
+    profiles,
+    tokens,
+)
 
 urlpatterns = [
-    path("", include("inventory.access_urls")),
     path("fabrics/add/", fabrics.FabricAdd.as_view(), name="fabric_add"),
     path("fabrics/<int:pk>/settings/", fabrics.FabricEdit.as_view(), name="fabric_edit"),
     path("fabrics/<int:pk>/delete/", fabrics.FabricDelete.as_view(), name="fabric_delete"),
@@ -18,6 +27,17 @@ urlpatterns = [
     path("credentials/add/", credentials.CredentialEdit.as_view(), name="credential_add"),
     path("credentials/<int:pk>/edit/", credentials.CredentialEdit.as_view(), name="credential_edit"),
     path("credentials/<int:pk>/delete/", credentials.CredentialDelete.as_view(), name="credential_delete"),
+    path("credentials/jump-hosts/", jump_hosts.JumpHostList.as_view(), name="jump_hosts"),
+    path("credentials/jump-hosts/add/", jump_hosts.JumpHostEdit.as_view(), name="jump_host_add"),
+    path("credentials/jump-hosts/<int:pk>/edit/", jump_hosts.JumpHostEdit.as_view(), name="jump_host_edit"),
+    path(
+        "credentials/jump-hosts/<int:pk>/delete/",
+        jump_hosts.JumpHostDelete.as_view(),
+        name="jump_host_delete",
+    ),
+    path("tokens/", tokens.TokenList.as_view(), name="tokens"),
+    path("tokens/add/", tokens.TokenAdd.as_view(), name="token_add"),
+    path("tokens/<int:pk>/revoke/", tokens.TokenRevoke.as_view(), name="token_revoke"),
     path("devices/add/", devices.DeviceEdit.as_view(), name="device_add"),
     path("devices/<int:pk>/edit/", devices.DeviceEdit.as_view(), name="device_edit"),
     path(

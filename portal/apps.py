@@ -10,5 +10,5 @@ class PortalConfig(AppConfig):
     def ready(self) -> None:
         import_module("portal.celery")
         # Each tasks module registers its own jobs and background work.
-        for module in ("tasks", "sheets.tasks", "upkeep.tasks", "alerts.tasks"):
+        for module in ("tasks", "sheets.tasks", "alerts.tasks"):
             autodiscover_modules(module)
