@@ -16,6 +16,7 @@ from lossless.checks import (
     persistence,
     port_findings,
     portals,
+    reach,
     siblings,
     traffic,
 )
@@ -52,10 +53,10 @@ def evaluate(snapshot: Snapshot, *, skip: Collection[str] = ()) -> Report:
 def _check_settings(snapshot: Snapshot) -> Evaluation:
     run = Evaluation(snapshot)
     # The order matters: each check leaves alone what an earlier one has explained.
-    cabling.check_readable(run)
+    reach.check_readable(run)
     cabling.check_placement(run)
     cabling.check_plan(run)
-    cabling.check_links(run)
+    reach.check_links(run)
 
     survey = Survey(run)
     causes.check_lossy_switches(survey)
@@ -68,7 +69,7 @@ def _check_settings(snapshot: Snapshot) -> Evaluation:
     along_paths.check_marking_followed(survey)
     along_paths.check_routed_hops(survey)
     persistence.check_saved(survey)
-    cabling.check_connected(run)
+    reach.check_connected(run)
 
     addresses.check_addresses(survey)
     addresses.check_duplicates(run)
