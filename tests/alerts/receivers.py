@@ -3,7 +3,6 @@
 import ipaddress
 import json
 import queue
-import socket
 import socketserver
 import ssl
 import threading
@@ -82,11 +81,6 @@ def syslog_server(transport, context):
     server = kind(("127.0.0.1", 0), Handler)
     server.received = queue.Queue()
     return server
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def tls_context(path):

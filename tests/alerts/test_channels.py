@@ -11,12 +11,13 @@ from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 from django.utils import timezone
 
+from benchmarks.rig.processes import free_port
 from core.access import PORTAL
 from telemetry.alerts import destinations
 from telemetry.alerts.channels import webhook
 from telemetry.models import Finding
 from tests.alerts import receivers
-from tests.alerts.receivers import PATH, SIGNING_SECRET, WAIT_SECONDS, add, deliver, free_port
+from tests.alerts.receivers import PATH, SIGNING_SECRET, WAIT_SECONDS, add, deliver
 
 HOSTILE = "<!channel> [x](//y) {{DATE(z)}} &\r\nBcc: a@b.test\x1b"
 FLAT = "<!channel> [x](//y) {{DATE(z)}} & Bcc: a@b.test "

@@ -20,13 +20,14 @@ from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 from rest_framework.test import APIClient
 
+from benchmarks.rig.processes import free_port
 from core import jobs
 from core.models import Job
 from core.processes import Process
 from inventory.models import Fabric
 from telemetry.alerts import announcing
 from telemetry.models import Poll
-from tests.alerts.receivers import add, free_port
+from tests.alerts.receivers import add
 from tests.support import api_for, browser_for, person
 from tests.telemetry.rigs import Written
 

@@ -8,13 +8,14 @@ import pytest
 from django.db import connections
 from django.utils import timezone
 
+from benchmarks.rig.processes import free_port
 from core.access import PORTAL
 from core.leases import Holder
 from core.models import Lease
 from telemetry.alerts import announcing, destinations, outbox, sending
 from telemetry.alerts.channels import base
 from telemetry.models import Announcement, Delivery, Finding
-from tests.alerts.receivers import PATH, WAIT_SECONDS, Web, add, deliver, free_port
+from tests.alerts.receivers import PATH, WAIT_SECONDS, Web, add, deliver
 
 
 def outcomes(destination):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -14,9 +13,10 @@ import psycopg
 import pytest
 import requests
 from django.conf import settings
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from lab.lab import Lab
+from tests.browser import chromium
 
 DROPLESS = [sys.executable, "-m", "portal"]
 
@@ -90,16 +90,13 @@ def serve(installation):
 @pytest.fixture
 def sign_in():
     """Gives a role's signed-in page. A console error or a request that leaves the portal fails the test."""
-    if (chromium := shutil.which("chromium")) is None:
-        pytest.skip("chromium is not installed")
     faults = []
 
     def page_for(portal, role):
         page = browser.new_page(base_url=portal.url, viewport={"width": 1280, "height": 900})
         page.set_default_timeout(30_000)
         page.on("dialog", lambda dialog: dialog.accept())
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        chromium.note_errors(page, faults)
         page.on("request", lambda request: request.url.startswith(portal.url) or faults.append(request.url))
         page.goto("/")
         page.get_by_label("Username").fill(role)
@@ -108,15 +105,6 @@ def sign_in():
         expect(page.get_by_role("button", name="Sign out")).to_be_visible()
         return page
 
-    expect.set_options(timeout=90_000)
-    quiet = [
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-sync",
-        "--disable-quic",
-    ]
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=quiet)
+    with chromium.launched() as browser:
         yield page_for
-        browser.close()
     assert faults == []

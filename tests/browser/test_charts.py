@@ -8,10 +8,11 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from django.urls import reverse
 from django.utils import timezone
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from benchmarks import estate, pages
 from telemetry.models import Reboot
+from tests.browser import chromium
 from tests.browser.accessibility import expect_accessible
 from tests.browser.steps import look, press
 from tests.support import browser_for, person
@@ -20,7 +21,6 @@ from tests.telemetry.rigs import START, Written
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
 
-QUIET = ["--disable-background-networking", "--disable-component-update"]
 SHOWN_RANGE = "plot => plot.layout.xaxis.range.map(time => Date.parse(time.replace(' ', 'T')))"
 
 
@@ -32,15 +32,11 @@ def viewer(live_server):
     @contextmanager
     def opened():
         faults = []
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        with chromium.launched() as browser:
             page = browser.new_page(base_url=live_server.url, timezone_id="Asia/Kolkata")
             page.context.add_cookies([{"name": session.key, "value": session.value, "url": live_server.url}])
-            page.on("pageerror", lambda error: faults.append(str(error)))
-            page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-            expect.set_options(timeout=60_000)
+            chromium.note_errors(page, faults)
             yield page
-            browser.close()
         assert faults == []
 
     return opened
