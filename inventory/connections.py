@@ -141,6 +141,7 @@ def _access(endpoint: Host) -> Access:
         username=endpoint.credential.username,
         pin=endpoint.pin,
         legacy_algorithms=endpoint.legacy_algorithms,
+        via=None,
         kerberos=endpoint.credential.kerberos,
         connect_seconds=settings.DEVICE_CONNECT_SECONDS,
         reply_seconds=settings.DEVICE_REPLY_SECONDS,
