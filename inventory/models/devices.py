@@ -12,14 +12,14 @@ from core.errors import Conflict
 from drivers.base import Driver
 from drivers.registry import DRIVERS
 from inventory.models.fabrics import Fabric
-from inventory.validators import host_name_or_address, one_line
+from inventory.validators import CONTROLS, host_name_or_address, one_line
 
 if TYPE_CHECKING:
     from inventory.models.logins import Endpoint
 from lossless import state
 
 MOST_TAGS = 50
-_TAG = re.compile(r'[^\x00-\x1f\x7f\ud800-\udfff,"\\]{1,100}')
+_TAG = re.compile(rf'[^{CONTROLS}\ud800-\udfff,"\\]{{1,100}}')
 _UNTIL_READ = "It can be entered until the device has been read."
 
 

@@ -190,3 +190,11 @@ def test_search_finds_each_kind_of_name_with_whole_ones_first(stocked, api, brow
     SearchText.objects.all().delete()
     index_new_devices()
     assert found("IQN.1991-05") == [("h1", "IQN")]
+
+
+@pytest.mark.parametrize("mark", ["\n", "\x85", "\x9b", "\u2028", "\u2029"])
+def test_no_line_break_or_control_character_gets_into_a_name(fabric, mark):
+    text = f"a{mark}b"
+    with pytest.raises(ValidationError) as refusal:
+        devices.save(PORTAL, Device(), {"fabric": fabric, "platform": "eos", "name": text, "tags": [text]})
+    assert refusal.value.message_dict.keys() == {"name", "tags"}
