@@ -1,6 +1,7 @@
 """Signing in through an OpenID Connect provider. allauth speaks the protocol, and keeps no accounts."""
 
 import logging
+from datetime import timedelta
 from typing import Any, NoReturn
 
 from allauth.core.exceptions import ImmediateHttpResponse
@@ -64,7 +65,8 @@ class Adapter(DefaultSocialAccountAdapter):
             raise ImmediateHttpResponse(_refused(request, str(error))) from None
         auth.login(request, user)
         # Groups are read only at sign-in, so this bounds how long a lost role lingers.
-        request.session.set_expiry(settings.OIDC_SESSION_SECONDS)
+        # A plain number of seconds would start again each time that the session is written.
+        request.session.set_expiry(timedelta(seconds=settings.OIDC_SESSION_SECONDS))
         raise ImmediateHttpResponse(redirect(sociallogin.state["next"]))
 
     def on_authentication_error(self, request: HttpRequest, provider: Any, **why: Any) -> NoReturn:

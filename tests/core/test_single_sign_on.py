@@ -3,14 +3,17 @@
 import json
 import runpy
 import socket
+from datetime import timedelta
 from urllib.parse import parse_qs, urlsplit
 
 import oidc_provider_mock
 import pytest
 import requests
+from django.contrib.sessions.models import Session
 from django.core.exceptions import ImproperlyConfigured
 from django.test import Client
 from django.urls import reverse
+from django.utils import timezone
 
 from core import accounts
 from core.access import PORTAL
@@ -80,6 +83,16 @@ def test_groups_become_roles_anew_at_each_sign_in(sign_in, client):
     sign_in("1", preferred_username="renamed", groups="storage")
     assert roles_of("ann") == {("admin", None), ("approver", 5)}
     assert AuditRecord.objects.filter(action="grant.deleted").count() == 2
+
+
+def test_using_a_session_does_not_put_off_reading_the_groups_again(sign_in, monkeypatch):
+    began = timezone.now()
+    monkeypatch.setattr(timezone, "now", lambda: began)
+    session = sign_in("1", groups=["storage"]).client.session
+    monkeypatch.setattr(timezone, "now", lambda: began + timedelta(hours=11))
+    session["wizard"] = "a step"
+    session.save()
+    assert Session.objects.get().expire_date == began + timedelta(hours=12)
 
 
 def test_someone_in_no_mapped_group_is_refused_and_loses_their_roles(sign_in):
