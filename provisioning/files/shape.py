@@ -44,7 +44,7 @@ class CredentialEntry(Entry):
     """Secrets are never in a file. A new credential is suspended until one is stored in the portal."""
 
     name: Name
-    username: str = ""
+    username: str | None = Field(default=None, description="Left out, it stays as it is.")
 
 
 class PortEntry(Entry):

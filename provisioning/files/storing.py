@@ -64,10 +64,20 @@ class Store:
                 if (row := stored.pop(entry.name, None)) is None:
                     blank = Credential(stored_by=self.actor.user, rejections=Credential.MAX_REJECTIONS)
                     blank.secrets = encryption.encrypt(json.dumps({}))
-                    edits.save(self.actor, blank, {"fabric": self.fabric} | entry.model_dump())
-                elif row.username != entry.username:
-                    credentials.save(self.actor, row, {"username": entry.username})
+                    edits.save(
+                        self.actor, blank, {"fabric": self.fabric} | entry.model_dump(exclude_none=True)
+                    )
+                elif entry.username not in (None, row.username):
+                    self._rename_user(row, {"username": entry.username})
         return list(stored.values())
+
+    def _rename_user(self, credential: Credential, values: dict[str, Any]) -> None:
+        if credential.references or credentials.secrets_of(credential):
+            credentials.save(self.actor, credential, values)
+        else:
+            # It has no secret yet, so it stays suspended.
+            self.actor.require(credentials.right_to_alter(self.actor, credential), self.fabric.pk)
+            edits.save(self.actor, credential, values)
 
     def _devices(self, entries: tuple[DeviceEntry, ...]) -> None:
         stored = {each.name: each for each in self.fabric.devices.prefetch_related("endpoints")}

@@ -124,6 +124,24 @@ def test_a_new_credential_is_never_tried_until_it_has_a_secret(send, admin):
     assert credentials.secrets_of(Credential.objects.get()) == {"password": "x"}
 
 
+def test_a_credential_listed_by_name_alone_keeps_its_user_name(send, admin):
+    send("apply", FILE)
+    credentials.save(admin, Credential.objects.get(), {"password": "x"})
+    assert summary(send("apply", FILE.replace(", username: admin", ""))) == []
+    assert Credential.objects.get().username == "admin"
+    send("apply", FILE.replace("username: admin", "username: ''"))
+    assert Credential.objects.get().username == ""
+
+
+def test_a_user_name_is_corrected_while_its_credential_awaits_a_secret(send):
+    send("apply", FILE)
+    corrected = FILE.replace("username: admin", "username: root")
+    stranger = api_for(person("olga", "operator"))
+    assert stranger.post("/api/v1/fabric-files/apply/", {"file": corrected}).status_code == 403
+    assert summary(send("apply", corrected)) == [("update", "credential", "login")]
+    assert [(each.username, each.suspended) for each in Credential.objects.all()] == [("root", True)]
+
+
 def test_what_the_file_omits_goes_only_when_pruned(send):
     spare = "- {name: old, platform: linux, ports: [p]}\ncables:\n- {a: [host, p2], b: [sw, e2]}"
     send("apply", FILE.replace("cables:", spare).replace("credentials:", "credentials:\n- name: spare"))
