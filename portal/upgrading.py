@@ -14,6 +14,7 @@ from django.db.migrations.loader import MigrationLoader
 from filelock import FileLock
 
 from core import key_rotation
+from portal import sequences
 
 log = logging.getLogger(__name__)
 
@@ -78,7 +79,14 @@ def upgrade() -> None:
 
 
 def migrate() -> None:
-    call_command("migrate", verbosity=0, skip_checks=True)
+    # SQLite alters a table by copying it, and the copy knows only the ids of the rows that are left.
+    given = sequences.last_ids(
+        connection.introspection.table_names() if connection.vendor == "sqlite" else ()
+    )
+    try:
+        call_command("migrate", verbosity=0, skip_checks=True)
+    finally:
+        sequences.advance_to(given)
 
 
 def _copy(path: Path) -> None:

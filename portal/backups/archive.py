@@ -32,6 +32,8 @@ class Manifest(pydantic.BaseModel):
     key_fingerprint: str
     audit_head: str
     tables: dict[str, Table]
+    # By the name of the table in the database.
+    last_ids: dict[str, int] = {}
 
 
 def member(label: str) -> str:

@@ -24,7 +24,7 @@ from core.access import PORTAL
 from core.key_file import WrongKeys
 from core.models import AuditRecord, Job, User
 from core.processes import Process
-from portal import installation, upgrading
+from portal import installation, sequences, upgrading
 from portal.backups import archive
 from portal.backups.archive import Manifest
 
@@ -108,6 +108,7 @@ def _load(file: ZipFile, manifest: Manifest, models: dict[str, type[Model]]) -> 
             _insert(models[label], _rows(file, manifest, models[label]))
         for statement in connection.ops.sequence_reset_sql(no_style(), list(models.values())):
             cursor.execute(statement)
+        sequences.advance_to(manifest.last_ids)
         # What waited then may have run since. Looking like a dead worker's, it is closed and never started.
         waiting = models[Job._meta.label_lower]._base_manager.filter(status=Job.Status.QUEUED)
         waiting.update(status=Job.Status.RUNNING)

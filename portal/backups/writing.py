@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from core import keys
 from core.keys import KeyUse
-from portal import upgrading
+from portal import sequences, upgrading
 from portal.backups import archive
 from portal.backups.archive import Manifest, Table
 
@@ -38,6 +38,7 @@ def write(stream: BinaryIO) -> Manifest:
                 for label, model in models.items()
                 if label not in archive.LEFT_OUT
             },
+            last_ids=sequences.last_ids([model._meta.db_table for model in models.values()]),
         )
         file.writestr(archive.MANIFEST, manifest.model_dump_json(indent=2))
     return manifest

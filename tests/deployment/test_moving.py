@@ -56,6 +56,11 @@ def on_server(statement):
 def test_a_running_installation_moves_to_postgresql_and_rotates_its_keys_across_hosts(stack, host, tmp_path):
     embedded, portal = host("embedded"), first_version.portal()
     first_version.unpack(embedded.folder)
+    # As if devices up to this id had been added and removed. Their history stays, under those ids.
+    query(
+        embedded.folder / "dropless.sqlite3",
+        "UPDATE sqlite_sequence SET seq = 70 WHERE name = 'inventory_device'",
+    )
     serving = embedded.start("serve")
     serving.stdout.readline()
     with busy(portal):
@@ -76,9 +81,12 @@ def test_a_running_installation_moves_to_postgresql_and_rotates_its_keys_across_
         [],
         [("evaluate",)],
     )
+    assert on_server("SELECT nextval(pg_get_serial_sequence('inventory_device', 'id'))") == [(71,)]
     assert first.refusal("restore", tmp_path / "running.zip").startswith("The database is in use.")
     first.run("backup", tmp_path / "moved.zip")
     moved = tables_in(tmp_path / "moved.zip")
+    with zipfile.ZipFile(tmp_path / "moved.zip") as file:
+        assert json.loads(file.read(archive.MANIFEST))["last_ids"]["inventory_device"] == 71
     # Calling off the scheduled change alters these.
     altered = {"core.auditrecord", "core.audithead", "core.job", "provisioning.change"}
     assert {label for label in taken if any(row not in moved[label] for row in taken[label])} <= altered
@@ -114,6 +122,7 @@ def test_a_running_installation_moves_to_postgresql_and_rotates_its_keys_across_
 def test_an_older_backup_is_restored_whole_or_not_at_all_and_overwrites_nothing(host, tmp_path):
     old, new, backup = host("old"), host("new"), tmp_path / "old.zip"
     first_version.unpack(old.folder)
+    query(old.folder / "dropless.sqlite3", "UPDATE sqlite_sequence SET seq = 70")
     old.run("backup", backup)
 
     new.folder.mkdir()
@@ -135,3 +144,5 @@ def test_an_older_backup_is_restored_whole_or_not_at_all_and_overwrites_nothing(
     ports = "SELECT id, name, document FROM inventory_port"
     assert query(database, ports) == query(old.folder / "dropless.sqlite3", ports)
     assert query(database, "SELECT status FROM provisioning_change") == [("applied",), ("failed",)]
+    last_ids = "SELECT seq FROM sqlite_sequence WHERE name IN ('inventory_fabric', 'inventory_device')"
+    assert query(database, last_ids) == [(70,), (70,)]
