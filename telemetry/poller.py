@@ -29,7 +29,8 @@ _YOUNG_OBJECTS = 30_000
 _LEASE = "poll:"
 _LOGIN_FIELDS = (
     "protocol", "address", "port", "legacy_algorithms", "pin", "pin_limited_to", "login_rejected",
-    "credential__username", "credential__secrets",
+    "credential__username", "credential__secrets", "credential__kerberos",
+    "credential__jump_host__address", "credential__jump_host__port", "credential__jump_host__pin",
 )  # fmt: skip
 
 

@@ -9,7 +9,8 @@ from django.utils import timezone
 
 from core.access import PORTAL
 from core.models import Job, Lease
-from inventory import credentials, devices, fabrics
+from inventory import credentials, devices, fabrics, jump_hosts
+from inventory.models import Credential, JumpHost
 from lab.wire import StoragePort
 from telemetry import poller, rates, series, snapshots
 from telemetry.models import Poll, Reboot
@@ -129,6 +130,16 @@ def test_a_connection_lasts_until_its_login_changes(live, monkeypatch):
     assert live.poll() == {"sw-a": "", "h2": ""}
     assert watch.stopping.is_set()
     watch.disconnect()
+
+
+def test_a_connection_ends_when_its_credential_is_given_a_jump_host(live):
+    assert live.poll() == ALL_WELL
+    device = live.device("h1")
+    own = credentials.save(PORTAL, Credential(), {"fabric": device.fabric, "name": "hop", "password": "x"})
+    values = {"fabric": device.fabric, "name": "hop", "address": "127.0.0.1", "credential": own}
+    jump = jump_hosts.save(PORTAL, JumpHost(), values | {"port": device.endpoint.port})
+    credentials.save(PORTAL, device.endpoint.credential, {"jump_host": jump})
+    assert live.poll()["h1"].startswith("Jump host hop: The device presents SHA256:")
 
 
 def test_a_device_sticks_to_one_worker_and_moves_when_that_one_dies(live):
