@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from itertools import count
 
 import pytest
 from django import db
@@ -9,7 +10,9 @@ from django.utils import timezone
 
 from core import jobs
 from core.models import Job, Lease
+from drivers.registry import DRIVERS
 from inventory.models import Fabric, Revision
+from lossless.steps import Edit, Step
 from provisioning.files import exporting
 from provisioning.models import Change
 from tests import estate as estates
@@ -117,6 +120,47 @@ def test_a_killed_worker_leaves_the_change_interrupted_and_holding_off_other_pip
     code, refused = other.ask("apply")
     assert (code, refused["result"], site.writes()) == (4, "refused", written)
     assert f"Change {change['id']} holds this fabric" in refused["message"]
+
+
+def test_waiting_ends_with_the_time_allowed_or_follows_an_approval_to_its_rollback(site, ci, server):
+    to_sixty(ci)
+    start = site.configurations()
+    code, late = ci.ask("apply", "--wait", "--timeout", "0")
+    assert (code, late["result"], late["change"]["status"]) == (6, "waiting", "planning")
+
+    looks = count(1)
+
+    def approve_after_a_while():
+        if next(looks) == 3:
+            site.post(late["change"], "approve")
+        run_jobs()
+
+    server.between = approve_after_a_while
+    site.lab.devices["sw-b"].faults.reject()
+    code, done = ci.ask("apply", "--wait")
+    assert (code, done["result"], done["change"]["id"]) == (7, "rolled_back", late["change"]["id"])
+    assert (site.configurations(), site.share_of()) == (start, 50)
+
+
+def test_a_step_with_no_read_back_runs_only_when_acknowledged_and_ends_unverified(site, ci, monkeypatch):
+    plan = DRIVERS["nxos"].plan
+    edit = Edit(enter=("interface Ethernet1/9",), do=("description unseen",), undo=("no description",))
+    step = Step(
+        title="Label", opening=("configure terminal",), edits=(edit,), closing=("end",), can_read_back=False
+    )
+    monkeypatch.setattr(DRIVERS["nxos"], "plan", lambda *given: plan(*given).replace(steps=(step,)))
+    without_second_approver()
+    ci.export()
+    code, refused = ci.ask("apply", "--device", "sw-a", "--acknowledge", "outage")
+    assert (code, list(refused["errors"]), site.writes()) == (4, ["acknowledge"], [])
+    code, done = ci.ask(
+        "apply", "--device", "sw-a", "--acknowledge", "outage", "--acknowledge", "no_read_back"
+    )
+    assert (code, done["result"], done["change"]["id"]) == (8, "unverified", refused["change"]["id"])
+    assert (Change.objects.get(pk=done["change"]["id"]).acknowledged, site.written_to()) == (
+        ["no_read_back"],
+        ["sw-a"],
+    )
 
 
 def test_a_token_skips_neither_approval_nor_the_two_path_check(site, ci, pipeline_of):
