@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Any
 
-from django.db.models import F, Prefetch, QuerySet
+from django.db.models import Case, F, Prefetch, QuerySet, When
 
 from core.exports import Sheet
 from inventory.models import Device, Fabric, Port
@@ -82,13 +82,22 @@ class HeatMap(_RankingPage):
     filterset_class = HeatFilter
     shown_filters = ("by", "fabric", "role", "q")
     usual_measure = "load"
-    exportable = False
     empty_text = "No devices yet."
 
     def get_queryset(self) -> QuerySet[Any]:
         devices = self.actor.visible(Device.objects.filter(managed=True).only("name", "fabric"))
         devices = devices.annotate(at=F("poll__at"), note=F("poll__note"), holds_until=F("poll__holds_until"))
         return heat.hottest_first(devices, self.measure, rates.lately_polled(self.fabrics))
+
+    def export_sheet(self, rows: QuerySet[Any]) -> Sheet:
+        """A row for each square. A value that is not current is left empty."""
+        current = Device.objects.filter(rates.lately_polled(self.fabrics))
+        value = Case(When(device__in=current, then=self.measure.value("rates__")))
+        ports = Port.objects.filter(device__in=rows.order_by().values("pk"), kind="physical", present=True)
+        values = ports.order_by("device__name", "device", "position").values_list(
+            "device__fabric__name", "device__name", "name", "device__poll__at", value
+        )
+        return Sheet(self.title, ["fabric", "device", "port", "at", self.by], values.iterator())
 
     def get_table(self, **options: Any) -> Any:
         table = super().get_table(**options)

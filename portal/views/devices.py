@@ -1,3 +1,5 @@
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from django.db.models import OuterRef, QuerySet, Subquery
@@ -8,6 +10,7 @@ from django.urls import reverse
 from django.views.generic import TemplateView
 
 from core.exports import Sheet
+from core.listing import Listing, natural
 from core.models import AuditRecord, Job
 from core.views.base import Crumbs, DetailPage, Page
 from inventory import cable_plan, cabling, captures, snapshots
@@ -19,11 +22,12 @@ from inventory.sheets import writing
 from inventory.views import access
 from inventory.views.base import FabricTablePage, fabric_crumbs
 from inventory.views.devices import device_crumbs
+from lossless.state import Port as ReadPort
 from lossless.state import State
 from lossless.wanted import Wanted
 from lossless.wording import ranges
 from portal import topology
-from portal.port_settings import settings_of, wanted_on
+from portal.port_settings import Setting, settings_of, wanted_on
 from portal.tables import DeviceTable
 from portal.topology.graph import Graph
 from portal.views.base import HealthTablePage
@@ -65,6 +69,19 @@ def _state_of(device: Device) -> State | None:
     return current.state if current else None
 
 
+def _port_columns(settings: dict[str, tuple[Setting, ...]]) -> dict[str, Callable[[ReadPort], Any]]:
+    def setting_at(place: int, port: ReadPort) -> Any:
+        setting = settings[port.name][place]
+        return natural(setting.in_force) if setting.known else None
+
+    labels = [setting.label for setting in next(iter(settings.values()), ())]
+    return {
+        "Port": lambda port: natural(port.name),
+        "Link": lambda port: None if port.link_up is None else (port.link_up, port.speed_mbps or 0),
+        **{label: partial(setting_at, place) for place, label in enumerate(labels)},
+    }
+
+
 class _StatePage(Page):
     def describe(
         self, state: State, rows: dict[str, int], far_ends: dict[int, Port], wanted: dict[str, Wanted]
@@ -83,16 +100,18 @@ class _StatePage(Page):
         settings = {
             port.name: tuple(settings_of(port, state, wanted.get(port.name), MAIN_SETTINGS)) for port in shown
         }
+        listing = Listing(self.request, "ports", shown, _port_columns(settings))
         # Most of a switch's ports are set alike.
         cells = {
             each: render_to_string("portal/setting_cells.html", {"settings": each})
-            for each in set(settings.values())
+            for each in {settings[port.name] for port in listing.page}
         }
         return {
             "state": state,
             "vlans": None if state.vlans is None else ranges(state.vlans).replace(",", ", "),
             "addressed": [port for port in state.ports if port.addresses],
             "unused": len(state.ports) - len(shown),
+            "listing": listing,
             "ports": [
                 {
                     "port": port,
@@ -102,7 +121,7 @@ class _StatePage(Page):
                     "settings": settings[port.name],
                     "cells": cells[settings[port.name]],
                 }
-                for port in shown
+                for port in listing.page
             ],
         }
 
