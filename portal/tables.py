@@ -17,6 +17,14 @@ from telemetry.models import Finding
 from telemetry.templatetags.telemetry import health_badge
 
 FACTS_IN_A_ROW = 2
+_ON_ONE_LINE = {"td": {"class": "nowrap"}}
+# By kind of job, the route and name of what its subject is the id of.
+_SUBJECTS = {
+    **dict.fromkeys(("plan", "run_change", "survey"), ("change", "Change {}")),
+    **dict.fromkeys(("evaluate", "find_cables"), ("fabric", "The fabric")),
+    "diagnostic": ("diagnostic", "Diagnostic {}"),
+    "import": ("import", "Import {}"),
+}
 
 
 class HealthColumn(tables.Column):
@@ -51,9 +59,9 @@ class FabricTable(tables.Table):
 
 
 class DeviceTable(tables.Table):
-    name = tables.Column(linkify=True, attrs={"td": {"class": "nowrap"}})
+    name = tables.Column(linkify=True, attrs=_ON_ONE_LINE)
     health = HealthColumn("device")
-    fabric = FabricColumn(order_by="fabric__name")
+    fabric = FabricColumn(order_by="fabric__name", attrs=_ON_ONE_LINE)
     platform = tables.Column(empty_values=())
     model = tables.Column()
     version = tables.Column()
@@ -83,7 +91,7 @@ class DeviceTable(tables.Table):
 class AuditTable(tables.Table):
     at = TimeColumn("When", order_by="id")
     actor = tables.Column("Who")
-    action = tables.Column("What", attrs={"td": {"class": "nowrap"}})
+    action = tables.Column("What", attrs=_ON_ONE_LINE)
     object_name = tables.Column("Object", attrs={"td": {"class": "wraps"}})
     fabric = FabricColumn()
     values = tables.Column("Before and after", empty_values=(), orderable=False)
@@ -111,21 +119,25 @@ class AuditTable(tables.Table):
 
 class JobTable(tables.Table):
     created_at = TimeColumn("Queued", order_by="id")
-    kind = tables.Column("Job")
-    subject = tables.Column("About", empty_values=(), orderable=False)
+    kind = tables.Column("Job", attrs=_ON_ONE_LINE)
+    subject = tables.Column("About", empty_values=(), orderable=False, attrs=_ON_ONE_LINE)
     fabric = FabricColumn()
     status = BadgeColumn()
-    requested_by = tables.Column("Asked by", default="(portal)")
-    took = tables.Column(empty_values=(), orderable=False, attrs={"td": {"class": "nowrap"}})
+    requested_by = tables.Column("Requested by", default="(portal)")
+    took = tables.Column(empty_values=(), orderable=False, attrs=_ON_ONE_LINE)
     error = tables.Column(orderable=False, default="", attrs={"td": {"class": "wraps"}})
 
     def render_kind(self, value: str) -> str:
-        return words(value)
+        return "Run checks" if value == "evaluate" else words(value)
 
     def render_subject(self, record: Job) -> str:
         if name := getattr(record, "device_name", None):
             return format_html('<a href="{}">{}</a>', reverse("device", args=[record.subject_id]), name)
-        return "The fabric" if record.kind == "evaluate" else f"#{record.subject_id}"
+        if record.kind not in _SUBJECTS:
+            return f"#{record.subject_id}"
+        route, label = _SUBJECTS[record.kind]
+        url = reverse(route, args=[record.subject_id])
+        return format_html('<a href="{}">{}</a>', url, label.format(record.subject_id))
 
     def render_took(self, record: Job) -> str:
         if not (record.started_at and record.finished_at):

@@ -1,3 +1,4 @@
+from django_filters import CharFilter
 
 from core.filters import FabricFilterSet, IdFilter, MomentFilter
 from provisioning.models import Change
@@ -5,6 +6,7 @@ from provisioning.models import Change
 
 class ChangeFilter(FabricFilterSet):
     device = IdFilter("targets__device_id")
+    author = CharFilter(label="Requested by")
     since = MomentFilter("created_at", "gte", label="From")
     until = MomentFilter("created_at", "lt", label="Before")
 

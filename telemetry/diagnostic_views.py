@@ -6,7 +6,7 @@ from django.urls import reverse
 from core.access import Right
 from core.views.base import ActionPage, Crumbs, DetailPage, FormPage, Page
 from inventory.models import Device, Network
-from inventory.views.base import FabricTablePage
+from inventory.views.base import FabricTablePage, fabric_crumbs
 from telemetry import diagnosing, diagnostics
 from telemetry.filters import DiagnosticFilter
 from telemetry.forms import PathTestForm
@@ -87,7 +87,12 @@ class StartPathTest(FormPage):
         self.actor.require(Right.OPERATE, self.object.fabric_id)
 
     def crumbs(self) -> Crumbs:
-        return [(self.object.name, reverse("path", args=[self.object.pk]))]
+        network = self.object
+        return [
+            *fabric_crumbs(network.fabric, "Networks", "networks"),
+            (network.name, network.get_absolute_url()),
+            ("Paths", reverse("path", args=[network.pk])),
+        ]
 
     def get_form_kwargs(self) -> dict[str, Any]:
         return super().get_form_kwargs() | {"network": self.object, "initial": self.request.GET.dict()}

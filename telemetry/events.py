@@ -46,7 +46,7 @@ def between(devices: QuerySet[Device], since: datetime, until: datetime) -> list
     )
     changes = {}
     for record in records.only("at", "device_id", "change_id", "object_name")[:MOST_EVENTS]:
-        how = f"by change {record.change_id}" if record.change_id else "outside Dropless"
+        how = f"by change {record.change_id}" if record.change_id else "outside the portal"
         changes[record.device_id, record.change_id or -record.pk] = Event(
             at=record.at,
             kind="change" if record.change_id else "outside_change",

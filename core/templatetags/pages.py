@@ -1,7 +1,7 @@
 """The tags that every template has, without loading them."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
@@ -138,6 +138,13 @@ def diff(before: Mapping[str, Any] | None, after: Mapping[str, Any] | None) -> d
     return {"rows": [(name, shown(before, name), shown(after, name)) for name in {**before, **after}]}
 
 
+@register.inclusion_tag("partials/folded.html")
+def folded(texts: Iterable[str] | str, separator: str, most: int = 6) -> dict[str, Any]:
+    """A list that may be long, given as its items or already joined. The rest is a click away."""
+    items = texts.split(separator) if isinstance(texts, str) else list(texts)
+    return {"first": items[:most], "rest": items[most:], "separator": separator}
+
+
 @register.inclusion_tag("partials/copy.html")
 def copy_button(text: str) -> dict[str, Any]:
     return {"text": text}
@@ -168,6 +175,12 @@ def nav_link(context: Context, route: str, label: str, icon_name: str) -> SafeSt
     current = path == url if url == "/" else path.startswith(url)
     mark = SafeString(' aria-current="page"' if current else "")
     return format_html('<a href="{}"{}>{}{}</a>', url, mark, icon(icon_name), label)
+
+
+@register.simple_tag(takes_context=True)
+def tab(context: Context, label: str, route: str, *args: Any, **query: Any) -> SafeString:
+    mark = SafeString(' aria-current="page"' if context["request"].resolver_match.url_name == route else "")
+    return format_html('<a href="{}"{}>{}</a>', reverse(route, args=args, query=query), mark, label)
 
 
 @register.simple_tag(takes_context=True)

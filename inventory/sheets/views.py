@@ -72,7 +72,7 @@ class ImportAdd(FabricFormPage):
     queryset = Import.objects.all()
     template_name = "inventory/import_add.html"
     form_class = ImportForm
-    noun = "spreadsheet"
+    title = "Import spreadsheets"
     listed_in = ("Imports", "imports")
     submit_label = "Preview"
 
@@ -80,7 +80,6 @@ class ImportAdd(FabricFormPage):
         return {"fabric": self.fabric}
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
-        self.title = "Import spreadsheets"
         listing = [
             (kind, [(each.header, each.field in columns.REQUIRED[kind]) for each in some if each.header])
             for kind, some in columns.COLUMNS.items()

@@ -14,7 +14,7 @@ from inventory.forms.links import PlannedCableForm
 from inventory.models import Fabric, Link, PlannedCable, Port
 from inventory.upkeep import comparison
 from inventory.upkeep.filters import PlannedCableFilter
-from inventory.views.base import fabric_crumbs
+from inventory.views.devices import device_crumbs
 from inventory.views.links import LinkAdd, LinkList
 
 _TONES = {"as_planned": "good", "differs": "warning", "unconfirmed": "unknown"}
@@ -126,8 +126,7 @@ class PortIdentify(FormPage):
         self.actor.require(Right.OPERATE, self.object.device.fabric_id)
 
     def crumbs(self) -> Crumbs:
-        device = self.object.device
-        return [*fabric_crumbs(device.fabric), (device.name, device.get_absolute_url())]
+        return device_crumbs(self.object.device)
 
     def get_form_kwargs(self) -> dict[str, Any]:
         return super().get_form_kwargs() | {"port": self.object}

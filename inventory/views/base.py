@@ -40,9 +40,23 @@ class FabricTablePage(TablePage):
     def fabric_names(self) -> dict[int, str]:
         return dict(self.actor.visible(Fabric.objects.all()).values_list("pk", "name"))
 
+    @cached_property
+    def chosen_fabric(self) -> Fabric | None:
+        """The one that the filter names, with only its id and name. The list is then a tab of that fabric."""
+        pk = getattr(self.filterset.form, "cleaned_data", {}).get("fabric")
+        return Fabric(pk=pk, name=self.fabric_names[pk]) if pk in self.fabric_names else None
+
+    def crumbs(self) -> Crumbs:
+        return fabric_crumbs(self.chosen_fabric) if self.chosen_fabric else []
+
     def get_table_kwargs(self) -> dict[str, Any]:
-        alike = len(self.fabric_names) == 1 and not self.spans_fabrics
-        return super().get_table_kwargs() | ({"exclude": ["fabric"]} if alike else {})
+        options = super().get_table_kwargs()
+        if len(self.fabric_names) == 1 and not self.spans_fabrics:
+            options["exclude"] = ["fabric"]
+        used = [name for name in self.filterset.filters if self.request.GET.get(name)]
+        if self.chosen_fabric and used == ["fabric"]:
+            options["empty_text"] = self.empty_text
+        return options
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         vars(self.request)["fabric_names"] = self.fabric_names
@@ -71,7 +85,7 @@ class FabricFormPage(FormPage):
         return self.object if self.kwargs else self.queryset.model()
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-        self.title = f"Edit {self.object}" if kwargs else f"Add a {self.noun}"
+        self.title = self.title or (f"Edit {self.object}" if kwargs else f"Add a {self.noun}")
         if kwargs:
             self.fabric = self.object.fabric
         elif (fabric_id := id_in_query(request, "fabric")) is not None:
@@ -81,9 +95,8 @@ class FabricFormPage(FormPage):
         else:
             choices = self.actor.visible(Fabric.objects.all(), Right.OPERATE)
             if len(choices) != 1:
-                return render(
-                    request, "inventory/choose_fabric.html", {"title": self.title, "fabrics": choices}
-                )
+                context = {"title": self.title, "listed_in": self.listed_in, "fabrics": choices}
+                return render(request, "inventory/choose_fabric.html", context)
             self.fabric = choices[0]
         return super().dispatch(request, *args, **kwargs)
 

@@ -43,7 +43,7 @@ def test_the_finding_page_explains_and_offers_actions_only_to_those_who_may(brow
         "Expected3 Actualoff",
         "Affects h1",
         finding.fix,
-        "sw-a was changed outside Dropless",
+        "sw-a was changed outside the portal",
         "Accept",
     ):
         assert expected in page

@@ -13,7 +13,7 @@ from lossless.intent import Attachment
 from lossless.storage import PROTOCOL_LABELS
 from lossless.topology import Topology
 from lossless.values import PortRef
-from telemetry import snapshots
+from telemetry import snapshots, units
 
 Status = Literal["live", "down", "missing", "unknown"]
 
@@ -28,6 +28,10 @@ class PathStatus:
     switch_port: PortRef | None
     switch_port_id: int | None
     priority_bytes_per_second: float | None
+
+    @property
+    def priority_rate(self) -> str:
+        return units.bit_rate(self.priority_bytes_per_second)
 
 
 @dataclass(frozen=True)

@@ -17,16 +17,13 @@ from inventory.filters import NamedFilter
 from inventory.models import Device, Fabric, Replacement
 from inventory.views import access
 from inventory.views.base import fabric_crumbs
+from inventory.views.devices import device_crumbs
 from provisioning.models import Change
 from provisioning.wizards.replace import actions, progress
 from telemetry.forms import UntilForm
 from telemetry.models import Maintenance
 
 REPLACEMENTS = Replacement.objects.select_related("device__fabric")
-
-
-def _device_crumbs(device: Device) -> Crumbs:
-    return [*fabric_crumbs(device.fabric), (device.name, device.get_absolute_url())]
 
 
 class CandidateTable(tables.Table):
@@ -82,7 +79,7 @@ class Start(FormPage):
         return redirect(under_way) if under_way else super().get(request, *args, **kwargs)
 
     def crumbs(self) -> Crumbs:
-        return _device_crumbs(self.object)
+        return device_crumbs(self.object)
 
     def get_form_kwargs(self) -> dict[str, Any]:
         return super().get_form_kwargs() | {"lasts": timedelta(hours=8)}
@@ -107,7 +104,7 @@ class Sheet(DetailPage):
     template_name = "provisioning/replace/sheet.html"
 
     def crumbs(self) -> Crumbs:
-        return [*_device_crumbs(self.object.device), ("Replacement", self.object.get_absolute_url())]
+        return [*device_crumbs(self.object.device), ("Replacement", self.object.get_absolute_url())]
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         row = self.object
@@ -120,7 +117,7 @@ class Detail(Sheet):
     template_name = "provisioning/replace/replacement.html"
 
     def crumbs(self) -> Crumbs:
-        return _device_crumbs(self.object.device)
+        return device_crumbs(self.object.device)
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         row, device = self.object, self.object.device
@@ -151,7 +148,7 @@ class LookForSpare(FormPage):
         self.actor.require(Right.OPERATE, self.object.fabric_id)
 
     def crumbs(self) -> Crumbs:
-        return [*_device_crumbs(self.object.device), ("Replacement", self.object.get_absolute_url())]
+        return [*device_crumbs(self.object.device), ("Replacement", self.object.get_absolute_url())]
 
     def get_form_kwargs(self) -> dict[str, Any]:
         return super().get_form_kwargs() | {"device": self.object.device}
