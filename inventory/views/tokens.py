@@ -46,7 +46,9 @@ class TokenForm(forms.Form):
         max_length=100, required=False, help_text="What will use it, such as “Prometheus”."
     )
     writes = forms.BooleanField(
-        label="Allow writing", required=False, help_text="Otherwise it reads as a viewer, and alters nothing."
+        label="Allow writing",
+        required=False,
+        help_text="A pipeline needs this, even to plan. Otherwise it reads as a viewer, and alters nothing.",
     )
     fabrics = forms.ModelMultipleChoiceField(
         Fabric.objects.none(),
@@ -104,7 +106,14 @@ class TokenAdd(FormPage):
         _, text = tokens.create(self.actor, fabric_ids=fabric_ids, **values)
         url = self.request.build_absolute_uri(reverse("api:fabric-list"))
         example = f"curl -H 'Authorization: Token {text}' {url}"
-        return shown_once(self, "core/token.html", token=text, example=example)
+        pipeline = [
+            f"export DROPLESS_URL={self.request.build_absolute_uri('/').rstrip('/')} DROPLESS_TOKEN={text}",
+            "dropless plan fabric.yaml",
+            "dropless apply fabric.yaml",
+        ]
+        return shown_once(
+            self, "core/token.html", token=text, example=example, pipeline=values["writes"] and pipeline
+        )
 
 
 class TokenRevoke(_Tokens, ActionPage):
