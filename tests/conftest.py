@@ -5,6 +5,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from lab.clock import ManualClock
+from lab.lab import Lab
+
 # With every driver and lab device loaded, frequent collections cost the suite a tenth of its time.
 gc.set_threshold(50_000)
 
@@ -32,6 +35,17 @@ def pytest_runtest_makereport(item, call):
         report.outcome = "failed"
         report.longrepr = f"Skipped where nothing may be: {report.longrepr}"
     return report
+
+
+@pytest.fixture
+def clock():
+    return ManualClock()
+
+
+@pytest.fixture
+def lab(clock):
+    with Lab(clock=clock) as running:
+        yield running
 
 
 @pytest.fixture(scope="session")

@@ -2,21 +2,8 @@ import pytest
 
 from drivers.access import Reply
 from drivers.registry import DRIVERS
-from lab.clock import ManualClock
-from lab.lab import Lab
 from lossless.steps import undo_order
 from tests.drivers import reach
-
-
-@pytest.fixture
-def clock():
-    return ManualClock()
-
-
-@pytest.fixture
-def lab(clock):
-    with Lab(clock=clock) as running:
-        yield running
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,6 @@ import pytest
 from django.utils import timezone
 
 from inventory import intent_parts
-from lab.lab import Lab
 from tests.telemetry.rigs import Live, WallClock, Written
 
 
@@ -26,12 +25,6 @@ def finding(rig):
     rig.design.set("sw-a e1", pfc_priorities=())
     rig.read()
     return rig.fabric.findings.get()
-
-
-@pytest.fixture
-def lab(clock):
-    with Lab(clock=clock) as lab:
-        yield lab
 
 
 @pytest.fixture
