@@ -49,7 +49,7 @@ def _person(role: str, password: str) -> Actor:
 def _load_fabric(admin: Actor, described: dict[str, Any]) -> None:
     fabric = Fabric.objects.filter(name=described["name"]).first()
     if fabric is None:
-        description = "Simulated devices on this machine's loopback."
+        description = described.get("description", "")
         values = {"name": described["name"], "description": description, "changes_enabled": True} | PACE
         fabric = fabrics.save(admin, Fabric(), values)
     rows = [_device(admin, fabric, each) for each in described["devices"]]

@@ -1,4 +1,4 @@
-"""The portal with its worker in the same process, which saves the demo a third of its memory."""
+"""The portal with the tour, and its worker in the same process, which saves the demo a third of its memory."""
 
 import os
 import signal
@@ -8,6 +8,7 @@ from django.core.wsgi import get_wsgi_application
 from django.utils.module_loading import import_string
 
 _ROLES = ("worker", "scheduler")
+os.environ["DJANGO_SETTINGS_MODULE"] = "portal.demo_tour.settings"
 _pages = get_wsgi_application()
 # By name, because these can be imported only once Django is set up.
 application = import_string("portal.web_process.WebProcess")(_pages, *_ROLES)

@@ -1,4 +1,5 @@
 import json
+import os
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -6,8 +7,9 @@ from typing import Any
 import click
 
 from lab.lab import Lab
-from portal import installation, supervisor
+from portal import demo_tour, installation, supervisor
 from portal.commands import demo_fabrics
+from portal.commands.demo_fabrics import breakage
 
 SIGN_INS_FILE = "demo.json"
 LAB_FOLDER = "lab"
@@ -55,6 +57,9 @@ def command(data_dir: Path, port: int) -> None:
             click.echo(f"The Dropless demo is at {url}")
             for name, password in sign_ins["passwords"].items():
                 click.echo(f"  {name:<9} {password}")
+            click.echo("Sign in as operator, and follow the tour at the top of the page.")
             click.echo(f"API tokens are in {data_dir / SIGN_INS_FILE}. Stop with Ctrl-C.")
 
-        supervisor.run("127.0.0.1", port, prepare=prepare, ready=ready, demo=True)
+        with breakage.offered(lab) as socket_path:
+            os.environ[demo_tour.LAB_SOCKET] = socket_path
+            supervisor.run("127.0.0.1", port, prepare=prepare, ready=ready, demo=True)

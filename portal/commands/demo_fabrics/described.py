@@ -12,12 +12,14 @@ def fabric(
     name: str,
     devices: Sequence[LabDevice],
     *,
+    ready_for: str = "use",
     profile: dict[str, Any] | None = None,
     networks: Iterable[dict[str, Any]] = (),
 ) -> dict[str, Any]:
     """A fabric that is left for a wizard needs no profile and no networks."""
     return {
         "name": name,
+        "description": f"Simulated devices, ready for {ready_for}.",
         "profile": profile,
         "devices": [_device(device) for device in devices],
         "cables": [cable for device in devices for cable in unseen_cables(device)],

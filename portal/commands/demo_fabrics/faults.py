@@ -16,4 +16,6 @@ DESIGN = {
 
 def build(lab: Lab) -> dict[str, Any]:
     built = scenarios.demo_fabric(lab)
-    return described.fabric("Demo fabric", built.devices, profile=DESIGN, networks=described.networks(built))
+    return described.fabric(
+        "Demo fabric", built.devices, ready_for="the tour", profile=DESIGN, networks=described.networks(built)
+    )

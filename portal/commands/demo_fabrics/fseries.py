@@ -8,4 +8,8 @@ from portal.commands.demo_fabrics import described
 
 
 def build(lab: Lab) -> dict[str, Any]:
-    return described.fabric("F-Series", leaf_spine.media_fabric(lab).devices)
+    return described.fabric(
+        "F-Series",
+        leaf_spine.media_fabric(lab).devices,
+        ready_for="the wizard that attaches a host to a target",
+    )

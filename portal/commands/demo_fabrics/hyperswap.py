@@ -25,5 +25,9 @@ def build(lab: Lab) -> dict[str, Any]:
     system.system.quorum_delay_seconds = QUORUM_DELAY_SECONDS
     devices = (*built.devices, system, candidate)
     return described.fabric(
-        "FlashSystem and ESXi", devices, profile=DESIGN, networks=described.networks(built)
+        "FlashSystem and ESXi",
+        devices,
+        ready_for="the HyperSwap wizard",
+        profile=DESIGN,
+        networks=described.networks(built),
     )

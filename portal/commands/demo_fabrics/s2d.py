@@ -8,4 +8,6 @@ from portal.commands.demo_fabrics import described
 
 
 def build(lab: Lab) -> dict[str, Any]:
-    return described.fabric("Four Windows nodes", s2d.four_nodes(lab))
+    return described.fabric(
+        "Four Windows nodes", s2d.four_nodes(lab), ready_for="the Storage Spaces Direct wizard"
+    )
