@@ -11,7 +11,7 @@ from core.forms.base import add_errors
 from core.views.base import ActionPage, Crumbs, DetailPage, FormPage
 from inventory.models import Device, Fabric, Network
 from inventory.views.base import FabricTablePage
-from telemetry import events, health, path_table, paths, rates, triage
+from telemetry import events, health, other_sides, path_table, paths, rates, triage
 from telemetry.filters import FindingFilter
 from telemetry.forms import NoteForm, PathForm, UntilForm
 from telemetry.models import DeviceResults, Finding
@@ -59,13 +59,18 @@ class FindingPage(DetailPage):
         finding = self.object
         place = Q(ports=finding.port) if finding.port else Q(ports__device=finding.device)
         affected = list(finding.fabric.devices.filter(name__in=finding.affected[:100]))
+        networks = list(Network.objects.filter(place).distinct())
+        hosts = (
+            affected if finding.device.role == "switch" else list(dict.fromkeys([finding.device, *affected]))
+        )
         same = {name: getattr(finding, name) for name in ("device", "code", "port_name", "subject")}
         return super().get_context_data(
             unresolved=not finding.resolved_at,
             affected=affected,
             more_affected=len(finding.affected) - len(affected),
-            networks=Network.objects.filter(place).distinct(),
-            path_source=finding.device if finding.device.role != "switch" else next(iter(affected), None),
+            networks=networks,
+            other_sides=[] if finding.resolved_at else other_sides.of(finding, networks, hosts),
+            path_source=next(iter(hosts), None),
             events=events.before(finding),
             other_times=Finding.objects.filter(**same).exclude(pk=finding.pk)[:5],
             health=health.of_fabrics([finding.fabric])[finding.fabric_id],
@@ -192,6 +197,8 @@ class PathPage(DetailPage):
         latest = dict(zip(path.ports, rates.latest_of_all(ports), strict=True))
         readings = [latest.get(hop.ref) for hop in path.hops]
         on_path = Q(port__in=ports) | Q(port_name="", device__in={port.device_id for port in ports})
+        # A stuck receiver stalls paths that it is not on.
+        storms = Finding.objects.filter(code="pause_storm", port__networks=network).affecting(source)
         return context | {
             "columns": [(hop, path.ports.get(hop.ref), latest.get(hop.ref)) for hop in path.hops],
             "groups": {
@@ -200,6 +207,6 @@ class PathPage(DetailPage):
                 "Settings in force": list(path_table.settings(path.hops)),
             },
             "unreadable": path.unreadable,
-            "findings": Finding.objects.unresolved().filter(on_path).worst_first(),
+            "findings": Finding.objects.unresolved().filter(on_path | Q(pk__in=storms)).worst_first(),
             "series_url": reverse("api:network-path-series", args=[network.pk], query=ends),
         }

@@ -1,8 +1,10 @@
 """What the checks found, and what people said about it."""
 
+import json
 from datetime import datetime
 
 from django.db import models
+from django.db.models.functions import Cast
 from django.urls import reverse
 from django.utils import timezone
 
@@ -17,6 +19,12 @@ class FindingQuerySet(models.QuerySet["Finding"]):
 
     def unresolved(self) -> "FindingQuerySet":
         return self.filter(resolved_at=None)
+
+    def affecting(self, device: Device) -> "FindingQuerySet":
+        # SQLite cannot look inside a JSON list. It keeps names escaped, and PostgreSQL does not.
+        escaped, plain = (json.dumps(device.name, ensure_ascii=escapes) for escapes in (True, False))
+        rows = self.filter(fabric=device.fabric_id).alias(names=Cast("affected", models.TextField()))
+        return rows.filter(models.Q(names__contains=escaped) | models.Q(names__contains=plain))
 
     def worst_first(self) -> "FindingQuerySet":
         ranks = (models.When(severity=severity.value, then=rank) for rank, severity in enumerate(Severity))

@@ -52,7 +52,10 @@ def findings_table(of: Health, limit: int = 10, **place: int) -> dict[str, Any]:
     """`place` is the id of a `fabric`, `device` or `port`, and `of` its health or its device's."""
     rows = Finding.objects.unresolved().filter(**place).worst_first()
     findings = list(rows[:limit])
+    host = Device.objects.filter(pk=place["device"]).first() if "device" in place else None
     return {
+        "elsewhere": host
+        and Finding.objects.unresolved().affecting(host).exclude(device=host).worst_first()[:limit],
         "findings": findings,
         "more": rows.count() - limit if len(findings) == limit else 0,
         "doubt": of.doubt,

@@ -51,6 +51,29 @@ def test_the_finding_page_explains_and_offers_actions_only_to_those_who_may(brow
     assert not re.search("Acknowledge|Accept|Plan a fix", viewer.get(finding.get_absolute_url()).text)
 
 
+def test_a_finding_says_whether_the_other_side_can_take_over(browser, rig, finding):
+    def verdict():
+        return words(browser.get(finding.get_absolute_url()).text).partition("Can side B take over? ")[2]
+
+    assert verdict().startswith("No fault found")
+    rig.design.set("sw-b e1", pfc_priorities=())
+    rig.read()
+    assert verdict().startswith("It has faults too")
+    assert rig.fabric.findings.get(device__name="sw-b").summary in verdict()
+    rig.fabric.networks.get(name="B").ports.remove(rig.port("h1 p2"))
+    rig.fabric.findings.update(affected=["h1", "h2"])
+    assert verdict().startswith("Not for all It has no port of h1.")
+
+
+@pytest.mark.parametrize("name", ["h1", 'hôte "1" 100%'])
+def test_a_host_s_page_shows_the_faults_elsewhere_that_affect_it(browser, rig, finding, name):
+    victim, spared = rig.device("h1"), rig.device("h2")
+    Device.objects.filter(pk=victim.pk).update(name=name)
+    rig.fabric.findings.update(affected=[name, "h22"])
+    link = f'href="{finding.get_absolute_url()}"'
+    assert [link in browser.get(each.get_absolute_url()).text for each in (victim, spared)] == [True, False]
+
+
 def test_only_a_finding_that_a_change_can_fix_leads_to_the_wizard(browser, rig, finding):
     wizard = f'href="{reverse("wizard", args=[rig.fabric.pk])}?finding={finding.pk}"'
     assert wizard in browser.get(finding.get_absolute_url()).text
