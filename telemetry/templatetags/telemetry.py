@@ -4,7 +4,7 @@ from html import escape
 from typing import Any
 
 from django import template
-from django.db.models import F
+from django.db.models import F, Q, QuerySet
 from django.template import Context
 from django.urls import reverse
 from django.utils.html import format_html
@@ -52,15 +52,24 @@ def findings_table(of: Health, limit: int = 10, **place: int) -> dict[str, Any]:
     """`place` is the id of a `fabric`, `device` or `port`, and `of` its health or its device's."""
     rows = Finding.objects.unresolved().filter(**place).worst_first()
     findings = list(rows[:limit])
-    host = Device.objects.filter(pk=place["device"]).first() if "device" in place else None
     return {
-        "elsewhere": host
-        and Finding.objects.unresolved().affecting(host).exclude(device=host).worst_first()[:limit],
+        "elsewhere": _elsewhere(**place)[:limit],
         "findings": findings,
         "more": rows.count() - limit if len(findings) == limit else 0,
         "doubt": of.doubt,
         "all_url": reverse("findings", query=place),
     }
+
+
+def _elsewhere(device: int = 0, port: int = 0, **_: int) -> QuerySet[Finding]:
+    """Other devices' findings that affect a host, or that affect it in the networks of one of its ports."""
+    host = (
+        Device.objects.filter(Q(pk=device) if device else Q(ports=port)).first() if device or port else None
+    )
+    if host is None:
+        return Finding.objects.none()
+    rows = Finding.objects.unresolved().affecting(host).exclude(device=host).worst_first()
+    return rows.filter(port__in=Port.objects.filter(networks__ports=port)) if port else rows
 
 
 @register.inclusion_tag("telemetry/activity.html")
