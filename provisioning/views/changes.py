@@ -13,6 +13,8 @@ from core.views.base import ActionPage, Crumbs, DetailPage, FormPage, Page
 from inventory import intents
 from inventory.models import Fabric
 from inventory.views.base import FabricTablePage, fabric_crumbs
+from lossless.steps import Impact
+from lossless.wording import some
 from provisioning import changes, scripts
 from provisioning.filters import ChangeFilter
 from provisioning.forms import ApplyForm, ApprovalForm
@@ -68,6 +70,7 @@ class ChangeDetail(ChangePage, DetailPage):
         change = self.object
         preview, fabric = change.preview, change.fabric
         steps = change.shown_steps
+        disturbed = {step.target.name for step in steps if step.plan.impact != Impact.NONE}
         old, new = (intents.unpack(fabric, document) for document in (change.base_intent, change.intent))
         return super().get_context_data(
             preview=preview,
@@ -78,6 +81,7 @@ class ChangeDetail(ChangePage, DetailPage):
             targets=change.shown_targets,
             steps_done=sum(step.complete for step in steps),
             steps_total=len(steps),
+            disruptive=some(sorted(disturbed), 5) if disturbed else "",
             intent_difference=intents.differences(old, new),
             stage=_STAGES.get(change.status, "Apply" if change.approver else "Preview"),
             live_id=f"at-{change.status}",
@@ -87,6 +91,10 @@ class ChangeDetail(ChangePage, DetailPage):
             cancellable=change.status in changes.CANCELLABLE
             and not (change.undoing and change.status == Status.RUNNING),
             unfinished=change.status in UNFINISHED,
+            # Once the intent has moved on, the same proposal would take it back.
+            checkable=change.status == Status.APPLIED
+            and not change.reverts_id
+            and change.own_revision == intents.current_number(fabric),
             revertible=change.status in REVERTIBLE,
             **context,
         )

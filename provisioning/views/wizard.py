@@ -66,7 +66,7 @@ class Wizard(FabricWizard):
         return render(self.request, "provisioning/no_networks.html", {"view": self, "fabric": self.object})
 
     def asked(self) -> dict[str, Any]:
-        return {name: id_in_query(self.request, name) for name in ("device", "finding")}
+        return {name: id_in_query(self.request, name) for name in ("device", "finding", "profile")}
 
     def process_step(self, form: Any) -> Any:
         if self.steps.current == "profile" and form.cleaned_data["profile"] != self.chosen_profile:
@@ -83,8 +83,11 @@ class Wizard(FabricWizard):
         return str((self.storage.get_step_data("profile") or {}).get("profile-profile", KEEP))
 
     def get_form_initial(self, step: str) -> dict[str, Any]:
+        asked = self.object.profiles.filter(pk=self.storage.extra_data.get("profile")).first()
+        if step == "profile" and asked:
+            return {"profile": f"own:{asked.name}"}
         if step == "scope":
-            networks = [network.name for network in self.intent.networks]
+            networks = list((asked or self.object).networks.values_list("name", flat=True))
             return {"networks": networks, "devices": [self.storage.extra_data.get("device")]}
         return {"reason": f"Fix: {self.finding.summary}"[:2000]} if step == "reason" and self.finding else {}
 

@@ -128,7 +128,8 @@ class FabricWizard(Page, NamedUrlSessionWizardView):
     def get_context_data(self, form: Any, **context: Any) -> dict[str, Any]:
         filled: dict[str, Any] = super().get_context_data(form=form, **context)
         stages = list(dict.fromkeys(self.stages.values()))
-        return filled | {"stage": self.stages[self.steps.current], "stages": stages}
+        stage = self.stages[self.steps.current]
+        return filled | {"stage": stage, "stages": stages, "stages_done": stages[: stages.index(stage)]}
 
     def done(self, form_list: Any, form_dict: dict[str, Any], **_: Any) -> HttpResponse:
         key = self.storage.extra_data.get("key", "")
