@@ -85,3 +85,13 @@ def enrol(fabric, lab_devices):
     for cable in (cable for each in lab_devices for cable in unseen_cables(each)):
         cabling.create(PORTAL, *(ports.get(device__name=device, name=port) for device, port in cable))
     return {row.name: row for row in rows}
+
+
+def recable(lab, host, ends):
+    """Move a host's cables, in the order of its ports, to these (switch, port) pairs."""
+    with host.arranging():
+        for far in lab.world.network.cables[host.name].values():
+            del lab.world.network.cables[far.device][far.port]
+        lab.world.network.cables[host.name].clear()
+    for port, (switch, far) in zip(host.data_ports, ends, strict=False):
+        lab.cable(host, port, switch, far)

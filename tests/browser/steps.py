@@ -5,6 +5,8 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
+from tests.browser.accessibility import expect_accessible
+
 
 def look(page, name):
     """Keep a screenshot, if SCREENSHOTS_DIR names a folder for them."""
@@ -36,3 +38,10 @@ def approve_and_apply(operator, approver, *, ending="Applied", typing=""):
         operator.get_by_label(f"Type “{typing}”").fill(typing)
     press(operator, "Apply")
     expect_status(operator, ending)
+
+
+def inspect(page, name):
+    """Look at a page, and check that it is accessible where axe-core is at hand."""
+    look(page, name)
+    if "AXE_SCRIPT" in os.environ:
+        expect_accessible(page)

@@ -1,131 +1,106 @@
-"""The main job by clicking: discover a fabric, find what is not lossless, fix it, and watch it."""
+"""Raising storage's share of every link from 50% to 60% on a live cluster, by clicking."""
 
 import re
+from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
 from lab import scenarios
-from tests.browser.steps import approve_and_apply, expect_status, follow, look, press
+from portal.commands.demo_fabrics import described, faults
+from tests.browser.steps import approve_and_apply, expect_status, follow, inspect, look, press
+
+TICKET = "https://tickets.example/CHG-1042"
+RAISES = re.compile("(percent|Percentage) 60")
 
 
-def create_fabric(admin):
-    admin.goto("/fabrics/")
-    follow(admin, "Add fabric")
-    admin.get_by_label("Name", exact=True).fill("Hall 1")
-    admin.locator("main .primary").click()
-    follow(admin, "Settings")
-    admin.get_by_label("Allow changes to devices").check()
-    admin.get_by_label("Soak time").fill("1")
-    admin.get_by_label("Poll counters every").fill("2")
-    admin.locator("main .primary").click()
-    expect(admin.locator("h1")).to_contain_text("Hall 1")
+def edit_the_design(page):
+    follow(page, "Profiles")
+    follow(page, faults.DESIGN["name"])
+    follow(page, "Change it on the devices")
+    press(page, "Next")
+    press(page, "Next")
+    storage = page.locator("[name$=classes_0_percent]")
+    storage.fill("60")
+    press(page, "Next")
+    expect(page.get_by_text("Shares total 110%")).to_be_visible()
+    inspect(page, "shares-refused")
+    page.locator("[name$=classes_2_percent]").fill("38")
+    press(page, "Back")
+    press(page, "Next")
+    page.get_by_label("Maximum threshold").fill("1400")
+    page.reload()
+    expect(storage).to_have_value("60")
+    expect(page.get_by_label("Maximum threshold")).to_have_value("1400")
+    page.get_by_label("Maximum threshold").fill("1500")
+    press(page, "Next")
+    page.get_by_label("Ticket").fill(TICKET)
+    page.get_by_role("button", name="Preview the commands").dblclick()
 
 
-def store_credential(page, device):
-    page.goto("/credentials/add/")
-    page.get_by_label("Name", exact=True).fill(device.platform)
-    page.get_by_label("User name").fill(device.username)
-    page.get_by_label("Password", exact=True).fill(device.password)
-    page.locator("main .primary").click()
+def test_shares_are_changed_a_side_at_a_time_and_no_host_loses_both_paths(lab, serve, sign_in):
+    built = scenarios.dual_sided(lab, "nxos", "windows", lossless=scenarios.DEMO_DESIGN)
+    lab.set_load(scenarios.DEMO_LOAD)
+    sw_a, sw_b = built.switches
+    portal = serve(
+        described.fabric("Hall 1", built.devices, profile=faults.DESIGN, networks=described.networks(built))
+    )
+    portal.api("PATCH", "fabrics/1/", {"soak_seconds": 0, "poll_interval_seconds": 30})
+    operator, approver = sign_in(portal, "operator"), sign_in(portal, "approver")
+    said = operator.locator("main .notice[role=status]:visible")
+    assert operator.request.get("/demo/").status == 404
+    expect(operator.get_by_text("Demo tour")).to_have_count(0)
 
+    def run(ending):
+        """Approve and apply without the pages, which the last attempt uses."""
+        expect_status(operator, "Planned")
+        path = urlsplit(operator.url).path.lstrip("/")
+        portal.api("POST", f"{path}approve/", role="approver")
+        portal.api("POST", f"{path}apply/", role="operator")
+        expect_status(operator, ending)
 
-def add_device(page, device):
-    page.goto("/devices/add/")
-    page.get_by_label("Name", exact=True).fill(device.name)
-    page.get_by_label("Platform").select_option(device.platform)
-    page.get_by_label("Management address").fill(device.host)
-    page.get_by_label("Credential").select_option(label=device.platform)
-    page.get_by_label("Port", exact=True).fill(str(device.port))
-    page.locator("main .primary").click()
-    expect(page.get_by_role("button", name="Confirm key")).to_be_visible()
-    assert device.logins == []
-    press(page, "Confirm key")
-    expect(page.get_by_text("Access works.")).to_be_visible()
-
-
-def add_network(page, side):
-    page.goto("/networks/add/")
-    page.get_by_label("Name", exact=True).fill(f"Storage {side.name}")
-    page.get_by_label("Side").fill(side.name)
-    page.locator("[name=subnets_0_cidr]").fill(side.subnet)
-    page.locator("[name=subnets_0_vlan]").fill(str(side.vlan))
-    for address in side.addresses:
-        page.get_by_label(address).check()
-    page.locator("main .primary").click()
-    expect(page.locator("h1")).to_contain_text(f"Storage {side.name}")
-
-
-def test_an_operator_discovers_a_fabric_fixes_it_and_the_drops_stop(lab, serve, sign_in):
-    built, portal = scenarios.demo_fabric(lab), serve()
-    admin, operator, approver = (sign_in(portal, role) for role in ("admin", "operator", "approver"))
-    create_fabric(admin)
-    for device in {device.platform: device for device in built.devices}.values():
-        store_credential(operator, device)
-    for device in built.devices:
-        add_device(operator, device)
-    assert portal.api("GET", "links/")["count"] == 8
-
-    operator.goto("/profiles/add/")
-    operator.get_by_role("link", name=re.compile("Storage Spaces Direct")).click()
-    operator.locator("[name=classes_0_percent]").fill("70")
-    operator.locator("main .primary").click()
-    expect(operator.get_by_text("Shares total 120%")).to_be_visible()
-    operator.locator("[name=classes_0_percent]").fill("50")
-    operator.locator("main .primary").click()
-    for side in built.sides:
-        add_network(operator, side)
-    assert [command for command in lab.commands if command.kind == "write"] == []
-
-    portal.wait_for("findings/?state=open", lambda found: found["count"] >= 5)
-    operator.goto("/")
-    expect(operator.get_by_text("leaf-a Ethernet1/1").first).to_be_visible()
-    look(operator, "overview")
-    follow(operator, "Hall 1")
-    expect(operator.locator(".topology .cable.critical").first).to_be_attached()
-    look(operator, "fabric")
-    dropped = lab.drops()
-
-    follow(operator, "Provision")
-    look(operator, "wizard-scope")
-    press(operator, "Next")
-    operator.get_by_label("Use or edit Storage Spaces Direct").check()
-    look(operator, "wizard-profile")
-    press(operator, "Next")
-    operator.get_by_label("PFC watchdog").check()
-    press(operator, "Back")
-    press(operator, "Next")
-    expect(operator.get_by_label("PFC watchdog")).to_be_checked()
-    look(operator, "wizard-design")
-    press(operator, "Next")
-    operator.get_by_label("Ticket").fill("CHG-1042")
-    press(operator, "Preview the commands")
+    edit_the_design(operator)
     expect_status(operator, "Planned")
-    expect(operator.locator("pre", has_text="no priority-flow-control mode on")).to_be_visible()
-    expect(operator.locator("#decide")).to_have_count(0)
-    look(operator, "change-planned")
-    assert lab.drops() > dropped
+    assert portal.api("GET", "changes/")["count"] == 1
+    expect(said).to_contain_text("Traffic may be dropped on sw-a and sw-b.")
+    expect(operator.get_by_text("Ports affected").first).to_contain_text("Ethernet1/16")
+    expect(operator.get_by_text("They go one node at a time")).to_be_visible()
+    inspect(operator, "shares-planned")
+
+    by_hand = ("class type queuing c-out-8q-q3", "bandwidth remaining percent 45")
+    sw_a.configure("policy-map type queuing STORAGE_OUT", *by_hand)
+    run("Stale")
+    expect(said).to_contain_text("sw-a has been changed since this was planned.")
+
+    press(operator, "Plan again")
+    expect_status(operator, "Planned")
+    lab.unplug(sw_b, "Ethernet1/1")
+    run("Refused")
+    expect(said).to_contain_text("h1 SLOT 3 Port 2 is down.")
+    look(operator, "shares-one-path")
+    assert [device.writes for device in built.devices] == [[]] * 4
+    lab.plug_in(sw_b, "Ethernet1/1")
+
+    start = sw_a.running()
+    sw_a.faults.reject(matching="percent 60")
+    press(operator, "Plan again")
+    run("Rolled back")
+    expect(operator.get_by_role("row", name="sw-a Restored.")).to_be_visible()
+    expect(operator.get_by_role("row", name="sw-b Untouched.")).to_be_visible()
+    assert (sw_a.running(), sw_b.writes) == (start, [])
+
+    press(operator, "Plan again")
     approve_and_apply(operator, approver)
-    look(operator, "change-applied")
-    change_page, dropped = operator.url, lab.drops()
+    raised = [each.device for each in lab.commands if each.outcome == "done" and RAISES.search(each.line)]
+    assert (raised, lab.outages) == (["sw-a", "sw-b", "h1", "h2"], [])
+    assert {each.port_view(each.data_ports[0]).ets_percent[3] for each in built.devices} == {60}
 
-    portal.wait_for("findings/?state=open", lambda found: found["count"] == 0)
-    follow(operator, "See the fabric's health.")
-    follow(operator, "Provision")
-    for button in ("Next", "Next", "Preview the commands"):
-        press(operator, button)
-    expect_status(operator, "No change")
-
-    [port] = [
-        each
-        for each in portal.api("GET", "ports/?name=Ethernet1/1")["results"]
-        if each["device_name"] == "leaf-a"
-    ]
-    operator.goto(f"/devices/ports/{port['id']}/")
-    expect(operator.locator(".plot .scatterlayer .trace").first).to_be_attached()
-    look(operator, "port")
-    operator.goto(change_page)
-    operator.locator("main").get_by_role("link", name="History").click()
-    look(operator, "history")
-    for who_or_what in ("operator", "approver", "Configure Ethernet1/1"):
-        expect(operator.locator("main table").get_by_text(who_or_what).first).to_be_visible()
-    assert (lab.drops(), lab.outages) == (dropped, [])
+    follow(operator, "Changes")
+    operator.get_by_label("Ticket").fill(TICKET)
+    operator.get_by_label("Ticket").press("Enter")
+    operator.wait_for_url("**/changes/?*ticket=*")
+    follow(operator, "Change 4")
+    expect(operator.get_by_role("link", name=TICKET)).to_have_attribute("href", TICKET)
+    operator.locator(".step summary").first.click()
+    for proof in ("priority 3, 50%", "priority 3, 60%", "Approved by", "> bandwidth remaining percent 60"):
+        expect(operator.get_by_text(proof).first).to_be_visible()
+    inspect(operator, "shares-applied")

@@ -45,20 +45,11 @@ def bare_site(lab, *devices):
     return Site(lab, built, soak_seconds=0)
 
 
-def recable(lab, host, ends):
-    with host.arranging():
-        for far in lab.world.network.cables[host.name].values():
-            del lab.world.network.cables[far.device][far.port]
-        lab.world.network.cables[host.name].clear()
-    for port, (switch, far) in zip(PORTS, ends, strict=True):
-        lab.cable(host, port, switch, far)
-
-
 def test_a_fifth_node_joins_like_the_others_and_they_are_not_written_to(lab, site_of):
     switches = sw_a, sw_b = [lab.add("nxos", name) for name in ("sw-a", "sw-b")]
     *nodes, fifth = (lab.add("windows", f"n{number}", ports=PORTS) for number in range(1, 6))
     site = site_of(scenarios.connect(lab, switches, nodes, lossless=Lossless()), soak_seconds=0)
-    recable(lab, fifth, [(sw_b, "Ethernet1/5"), (sw_a, "Ethernet1/5")])
+    support.recable(lab, fifth, [(sw_b, "Ethernet1/5"), (sw_a, "Ethernet1/5")])
     for port in PORTS:
         fifth.machine.nics[port].card = replace(fifth.machine.nics[port].card, version="2.80.25134.0")
     sw_a.configure("vlan 20", "interface Ethernet1/5", "flowcontrol receive on", "flowcontrol send on")
@@ -79,7 +70,7 @@ def test_a_fifth_node_joins_like_the_others_and_they_are_not_written_to(lab, sit
         "n5 has p1 and p2 cabled into the wrong network. Swap the cables of p1 and p2.",
     )
 
-    recable(lab, fifth, [(sw_a, "Ethernet1/5"), (sw_b, "Ethernet1/5")])
+    support.recable(lab, fifth, [(sw_a, "Ethernet1/5"), (sw_b, "Ethernet1/5")])
     change = add_fifth(site)
     assert change["status"] == "planned", change["message"]
     preview = change["preview"]
@@ -159,7 +150,7 @@ def test_new_vnics_are_pinned_addressed_and_can_be_put_back(lab, transactional_d
     switches = [lab.add("nxos", name) for name in ("sw-a", "sw-b")]
     nodes = [lab.add("windows", name, ports=PORTS, vnics={"a": None, "b": None}) for name in ("n1", "n2")]
     for number, node in enumerate(nodes, 1):
-        recable(
+        support.recable(
             lab, node, [(switch, f"Ethernet1/{number}") for switch in switches[:: 1 if number == 1 else -1]]
         )
     site = bare_site(lab, *switches, *nodes)
@@ -194,7 +185,7 @@ def racked():
         lab.cable(switches[0], "Ethernet1/8", switches[1], "Ethernet1/8")
         for number, (name, own) in enumerate(options.items(), 1):
             node = lab.add("windows", name, ports=PORTS, **own)
-            recable(lab, node, [(switch, f"Ethernet1/{number}") for switch in switches])
+            support.recable(lab, node, [(switch, f"Ethernet1/{number}") for switch in switches])
         states = {}
         for name, device in lab.devices.items():
             channel = DRIVERS[device.platform].connect(access_to(device))
