@@ -57,6 +57,9 @@ class Token(models.Model):
     fabric_ids = models.JSONField(null=True, blank=True, help_text="Empty for every fabric.")
     created = models.DateTimeField(default=timezone.now)
     expiry = models.DateTimeField(null=True, blank=True)
+    made_with = models.ForeignKey(
+        "self", models.SET_NULL, null=True, editable=False, related_name="offspring"
+    )
 
     class Meta:
         ordering = ["-id"]

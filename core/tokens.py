@@ -47,6 +47,7 @@ def create(
     text = secrets.token_hex(32)
     token = Token(
         user=actor.user,
+        made_with=actor.token,
         name=name,
         digest=digest_of(text),
         writes=writes,
@@ -60,19 +61,26 @@ def create(
         if excess := _excess(token, maker):
             raise PermissionDenied(f"A token cannot make one that {excess}.")
     with audit.action():
+        if maker and not Token.objects.filter(pk=maker.pk).exists():
+            raise PermissionDenied("This token has been revoked.")
         token.save()
         audit.record(actor, "token.created", token, after=_described(token))
     return token, text
 
 
 def revoke(actor: Actor, token: Token) -> None:
+    """With those that were made with it, or a thief would keep a copy. A successor that revokes it stays."""
     if actor.token:
         _require_writing(actor.token)
     if not visible(actor).filter(pk=token.pk).exists():
         raise PermissionDenied("Only its owner, or an admin of every fabric, can revoke a token.")
     with audit.action():
-        audit.record(actor, "token.revoked", token, before=_described(token))
-        token.delete()
+        doomed = [token]
+        while doomed:
+            each = doomed.pop()
+            doomed += [child for child in each.offspring.all() if child != actor.token]
+            audit.record(actor, "token.revoked", each, before=_described(each))
+            each.delete()
 
 
 def _require_writing(token: Token) -> None:

@@ -1,5 +1,6 @@
 """Plans or applies a fabric's file. Neither writes to a device: that takes the change, once approved."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -46,6 +47,11 @@ class Outcome:
     stored: bool = False
     change: Change | None = None
 
+    @property
+    def digest(self) -> str:
+        """Equal for a preview and what was then done, unless the fabric moved in between."""
+        return hashlib.sha256(repr(self.differences).encode()).hexdigest()
+
 
 def plan(actor: Actor, request: Request) -> Outcome:
     """The inventory is stored and then rolled back, so that a plan refuses exactly what an apply would."""
@@ -82,6 +88,16 @@ def apply(actor: Actor, request: Request, *, change: int | None = None, key: str
             # The same edit as the pages allow. In a fabric at work, it waits for a change that can carry it.
             intents.replace(actor, fabric, outcome.intent)
             outcome.stored = True
+    return outcome
+
+
+def apply_previewed(actor: Actor, request: Request, digest: str) -> Outcome:
+    with audit.action():
+        outcome = apply(actor, request)
+        if outcome.digest != digest:
+            raise Conflict(
+                "The fabric has changed since the preview, so nothing was stored. Preview it again."
+            )
     return outcome
 
 

@@ -34,7 +34,10 @@ class FileForm(forms.Form):
         if upload and (upload.size or 0) > MOST_BYTES:
             self.add_error("file", f"The file is larger than {MOST_BYTES // 2**20} MB.")
         elif upload:
-            self.cleaned_data["previewed"] = upload.read().decode("utf-8-sig", errors="replace")
+            try:
+                self.cleaned_data["previewed"] = upload.read().decode("utf-8-sig")
+            except UnicodeDecodeError:
+                self.add_error("file", "The file is not UTF-8 text. Save it as UTF-8.")
         elif not self.cleaned_data.get("previewed") and "file" not in self.errors:
             self.add_error("file", "Choose a file.")
         return self.cleaned_data
@@ -62,7 +65,9 @@ class Upload(FormPage):
             outcome = actions.plan(self.actor, actions.Request(file=file, prune=prune, store_only=True))
             shown = {"outcome": outcome, "shown": outcome.differences[:SHOWN_DIFFERENCES], "text": file}
             return self.render_to_response(self.get_context_data(form=form, **shown))
-        outcome = actions.apply(self.actor, actions.Request(file=file, prune=prune))
+        outcome = actions.apply_previewed(
+            self.actor, actions.Request(file=file, prune=prune), self.request.POST["confirmed"]
+        )
         if outcome.stored:
             messages.success(self.request, "The file is stored.")
         if outcome.unread:

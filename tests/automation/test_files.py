@@ -234,7 +234,12 @@ def test_the_page_previews_a_file_and_then_stores_it(admin):
     saved = b"\xef\xbb\xbf" + FILE.replace("\n", "\r\n").encode()
     preview = browser.post(url, {"file": SimpleUploadedFile("f.yaml", saved)})
     assert ("Add device host" in preview.text, Fabric.objects.count()) == (True, 0)
-    done = browser.post(url, {"previewed": preview.context["text"], "confirmed": "yes"})
+    confirmed = {"previewed": preview.context["text"], "confirmed": preview.context["outcome"].digest}
+    other = browser.post(url, confirmed | {"previewed": FILE.replace("New", "Other")})
+    assert ("changed since the preview" in other.text, Fabric.objects.count()) == (True, 0)
+    legacy = browser.post(url, {"file": SimpleUploadedFile("f.yaml", "name: Büro".encode("cp1252"))})
+    assert "not UTF-8" in legacy.text
+    done = browser.post(url, confirmed)
     fabric = Fabric.objects.get()
     assert done.url == fabric.get_absolute_url()
     assert browser.get(reverse("fabric_file", args=[fabric.pk])).text == exported(admin, "New")

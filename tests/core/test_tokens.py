@@ -133,3 +133,15 @@ def test_tokens_from_before_an_upgrade_keep_working(client):
     import_module("core.migrations.0004_keep_tokens").move(apps, SimpleNamespace(connection=connection))
     assert status_with(client, text) == 200
     assert list(Token.objects.values_list("writes", "fabric_ids", "expiry")) == [(True, None, expiry)]
+
+
+def test_revoking_a_token_takes_those_made_with_it_but_not_a_successor_that_asks():
+    owner = person("ann", "operator")
+    first, _ = tokens.create(owner, name="first")
+    child, _ = tokens.create(Actor(owner.user, token=first), name="child")
+    tokens.create(Actor(owner.user, token=child), name="grandchild")
+    successor, _ = tokens.create(Actor(owner.user, token=first), name="successor")
+    tokens.revoke(Actor(owner.user, token=successor), first)
+    assert [each.name for each in Token.objects.all()] == ["successor"]
+    revoked = AuditRecord.objects.filter(action="token.revoked")
+    assert sorted(each.object_name for each in revoked) == ["child", "first", "grandchild"]
