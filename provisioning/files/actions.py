@@ -1,6 +1,7 @@
 """Plans or applies a fabric's file. Neither writes to a device: that takes the change, once approved."""
 
 import hashlib
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -50,7 +51,8 @@ class Outcome:
     @property
     def digest(self) -> str:
         """Equal for a preview and what was then done, unless the fabric moved in between."""
-        return hashlib.sha256(repr(self.differences).encode()).hexdigest()
+        texts = sorted(json.dumps(each.model_dump(mode="json"), sort_keys=True) for each in self.differences)
+        return hashlib.sha256("".join(texts).encode()).hexdigest()
 
 
 def plan(actor: Actor, request: Request) -> Outcome:
