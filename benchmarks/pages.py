@@ -1,26 +1,18 @@
-"""How pages grow with a fabric: `python manage.py shell -c "from benchmarks import pages; pages.main()"`.
-
-Run it on an empty database. Each size is built in a transaction that is rolled back.
-"""
+"""The main pages of an estate, a browser to fetch them with, and what one costs."""
 
 import time
 from statistics import median
 from typing import NamedTuple
 
-from django.db import connection, transaction
+from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from benchmarks import estate
 from core.models import Grant, User
 from inventory.models import Fabric
 
 RUNS = 9
-SIZES = (10, 100, 1000)
-# From 100 devices to 1,000.
-MOST_GROWTH, MOST_GROWTH_OF_WHOLE_FABRIC = 2, 12
-WHOLE_FABRIC = {"fabric", "heat map", "top ports"}
 
 
 class Cost(NamedTuple):
@@ -75,25 +67,3 @@ def cost_of(client: Client, url: str, runs: int = RUNS) -> Cost:
         reply = client.get(url)
     assert reply.status_code == 200, f"{url} answered {reply.status_code}"
     return Cost(median(times) * 1000, len(queries), len(reply.content) // 1000)
-
-
-def measure(fabric: Fabric, runs: int = RUNS) -> dict[str, Cost]:
-    client, costs = signed_in(), {}
-    for name, url in addresses(fabric).items():
-        estate.freshen(fabric)
-        costs[name] = cost_of(client, url, runs)
-    return costs
-
-
-def main() -> None:
-    costs = {}
-    for size in SIZES:
-        with transaction.atomic():
-            costs[size] = measure(estate.build(size))
-            transaction.set_rollback(True)
-    print(f"{'devices':14}" + "".join(f"{size:>28,}" for size in SIZES) + "   growth")
-    for name, largest in costs[1000].items():
-        cells = ("{:9.1f} ms {:3} queries {:4} kB".format(*costs[size][name]) for size in SIZES)
-        growth = largest.milliseconds / costs[100][name].milliseconds
-        most = MOST_GROWTH_OF_WHOLE_FABRIC if name in WHOLE_FABRIC else MOST_GROWTH
-        print(f"{name:14}{''.join(cells)} {growth:5.1f}{f'  over {most}' if growth > most else ''}")

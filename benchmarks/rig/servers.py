@@ -19,17 +19,21 @@ class Server(NamedTuple):
 
 
 @contextmanager
-def postgresql() -> Iterator[Server]:
+def postgresql(kept_in: Path | None = None) -> Iterator[Server]:
+    """Its databases end with it, unless they are kept in a folder that the user postgres can reach."""
     programs = max(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda path: float(path.parent.name))
     port = free_port()
-    with tempfile.TemporaryDirectory(prefix="postgresql-") as folder:
+    with tempfile.TemporaryDirectory(prefix="postgresql-") as passing:
+        folder = str(kept_in or passing)
+        Path(folder).mkdir(exist_ok=True)
         options: dict[str, Any] = {"cwd": folder, "stdout": subprocess.DEVNULL}
         # It refuses to run as root.
         if os.getuid() == 0:
             shutil.chown(folder, "postgres")
             options |= {"user": "postgres", "group": "postgres"}
         cluster = ["-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C.UTF-8", "--no-sync"]
-        subprocess.run([programs / "initdb", "-D", folder, *cluster], check=True, **options)
+        if not Path(folder, "PG_VERSION").exists():
+            subprocess.run([programs / "initdb", "-D", folder, *cluster], check=True, **options)
         address = ["-h", "127.0.0.1", "-p", str(port)]
         command = [str(programs / "postgres"), "-D", folder, "-k", "", *address]
         with running(command, stop=SIGINT, stderr=subprocess.DEVNULL, **options) as pid:

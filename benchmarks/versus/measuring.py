@@ -69,12 +69,12 @@ def measure(side: Side) -> Figures:
     done, watcher = threading.Event(), threading.Thread(target=watch_memory)
     watcher.start()
     try:
-        cpu_before, began = _cpu_seconds(processes()), time.perf_counter()
+        cpu_before, began = processor_seconds(processes()), time.perf_counter()
         outcome = side.work()
         wall = time.perf_counter() - began
         side.settle()
         last = processes()
-        cpu = _cpu_seconds(last) - cpu_before
+        cpu = processor_seconds(last) - cpu_before
     finally:
         done.set()
         watcher.join()
@@ -97,7 +97,7 @@ def _memory_bytes(processes: Iterable[psutil.Process]) -> float:
     return total
 
 
-def _cpu_seconds(processes: Iterable[psutil.Process]) -> float:
+def processor_seconds(processes: Iterable[psutil.Process]) -> float:
     """Including their children that have ended, and ours."""
     total = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     for process in processes:

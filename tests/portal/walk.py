@@ -96,10 +96,10 @@ def _row(route, view, fabric, rows):
     return row
 
 
-def furnish(fabric, suffix, secret):
+def furnish(fabric, suffix, secret, switch_and_host=("sw-a", "h2")):
     """Give a discovered fabric one of everything else that a URL can name. No job may be run after this."""
     owned, now = {"fabric": fabric}, timezone.now()
-    switch, host = (fabric.devices.get(name__startswith=name) for name in ("sw-a", "h2"))
+    switch, host = (fabric.devices.get(name__startswith=name) for name in switch_and_host)
     colleague = person("owner", "operator", fabric)
     login = credentials.save(PORTAL, Credential(), owned | {"name": f"Hop{suffix}", "password": secret})
     jump_hosts.save(
@@ -140,6 +140,7 @@ def furnish(fabric, suffix, secret):
         User: colleague.user,
         Token: tokens.create(colleague, name=suffix)[0],
         "device_past": switch,
+        "replace": fabric,
         "device_record": record,
         "port_add": record,
         **dict.fromkeys(("port_entered", "port_edit", "port_delete"), entered),
