@@ -37,6 +37,7 @@ class AuditFilter(FabricFilterSet):
     object_name = filters.CharFilter(lookup_expr="icontains", label="Object")
     since = MomentFilter("at", "gte", label="From")
     until = MomentFilter("at", "lt", label="Before")
+    below = IdFilter("id", "lt", label="Record number below")
 
     class Meta:
         model = AuditRecord

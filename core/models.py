@@ -181,7 +181,7 @@ class AuditRecord(models.Model):
 
     class Meta:
         ordering = ["-id"]
-        indexes = [models.Index(fields=["fabric_id", "-id"])]
+        indexes = [models.Index(fields=["fabric_id", "-id"]), models.Index(fields=["object_type", "-id"])]
 
     def __str__(self) -> str:
         return f"audit record {self.pk}"

@@ -68,6 +68,24 @@ class BoundedPaginator(Paginator[Any]):
         super().__init__(rows, min(max(per_page, 1), self.MOST_ROWS), **options)
 
 
+class EndlessPaginator(BoundedPaginator):
+    """For a log, where counting every row would cost far more than showing a page of them."""
+
+    COUNTED_AHEAD = 5000
+    # Whether there are more rows than `count`.
+    has_more = False
+
+    def page(self, number: int | str) -> Any:
+        if "count" not in vars(self):
+            # Past 64 bits, the databases overflow instead of finding nothing.
+            before = min(max(int(number) - 1, 0) * self.per_page, 2**62)
+            most = before + self.COUNTED_AHEAD // self.per_page * self.per_page
+            rows: Any = self.object_list
+            found = rows.data.data.order_by()[: most + 1].count()
+            self.count, self.has_more = min(found, most), found > most
+        return super().page(number)
+
+
 class TablePage(Page, SingleTableMixin, FilterView):
     """Declare `queryset`, `table_class` and `filterset_class`. Sort, filters and page are in the URL."""
 

@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import BadRequest
-from django.db.models import Case, OuterRef, Subquery, When
+from django.db.models import Case, OuterRef, QuerySet, Subquery, When
 from django.http import HttpRequest, StreamingHttpResponse
 from django.urls import reverse
 
@@ -11,7 +11,7 @@ from core import audit_export, audit_verify
 from core.access import Right
 from core.filters import AuditFilter, JobFilter
 from core.models import AuditRecord, Job
-from core.views.base import ActionPage, Crumbs, DetailPage, Page
+from core.views.base import ActionPage, Crumbs, DetailPage, EndlessPaginator, Page
 from inventory.models import Device, Fabric, StateRecord
 from inventory.views.access import READ_JOBS
 from inventory.views.base import FabricTablePage
@@ -42,9 +42,15 @@ class History(FabricTablePage):
     queryset = AuditRecord.objects.defer("detail")
     table_class = AuditTable
     filterset_class = AuditFilter
+    table_pagination = FabricTablePage.table_pagination | {"paginator_class": EndlessPaginator}
     # It has an export of its own, with every field.
     exportable = False
     shown_filters = ("action", "fabric", "actor", "object_name", "since", "until")
+
+    def get_queryset(self) -> QuerySet[AuditRecord]:
+        records = super().get_queryset()
+        # In order of number, the database would first pass over every later record.
+        return records.order_by("-at", "-id") if self.request.GET.get("until") else records
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         form, typed = self.filterset.form, self.request.GET.get("action", "")
