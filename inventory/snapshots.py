@@ -7,9 +7,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from drivers.registry import DRIVERS
-from inventory import intents
-from inventory.models import Device, Fabric
-from inventory.states import states_of
+from inventory import intent_parts, intents
+from inventory.models import CurrentState, Device, Fabric
+from inventory.states import by_device_name, states_of
 from lossless.collector import collector_paused
 from lossless.snapshot import Link, Snapshot
 from lossless.values import PortRef
@@ -53,4 +53,16 @@ def snapshot_of(fabric: Fabric) -> Snapshot:
         unreadable={device.name: why for device in devices if (why := distrust(device))},
         unmanaged=tuple(device.name for device in devices if not device.managed),
         read_only=tuple(fabric.devices.filter(platform__in=read_only).values_list("name", flat=True)),
+    )
+
+
+def part_of(fabric: Fabric, **lookups: Any) -> Snapshot:
+    """As if the fabric held only the devices that match, and had no cable plan."""
+    devices = list(fabric.devices.filter(**lookups).prefetch_related("endpoints"))
+    return Snapshot(
+        intent=intent_parts.of_devices(fabric, devices),
+        states=by_device_name(CurrentState.objects.filter(device__in=devices)),
+        links=_cables(fabric.links.filter(a__device__in=devices, b__device__in=devices)),
+        read_at={device.name: device.read_at for device in devices if device.read_at},
+        unreadable={device.name: why for device in devices if (why := distrust(device))},
     )

@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 
 from core import audit
 from core.access import Actor, Right
-from inventory import fabrics, intents
+from inventory import fabrics, intent_parts, intents
 from inventory.models import CurrentState, Device
 from lossless.compare import compare
 from lossless.state import State
@@ -36,7 +36,8 @@ def of_device(device: Device) -> list[Drift]:
     state = _state_of(device)
     if state is None:
         return []
-    intent, states, ports = intents.current(device.fabric), {device.name: state}, state.port_by_name
+    intent = intent_parts.of_devices(device.fabric, [device])
+    states, ports = {device.name: state}, state.port_by_name
     with_adoptions = wanted_by_device(intent, states).get(device.name, {})
     plain = wanted_by_device(intent.with_adopted({ref: {} for ref in intent.adopted()}), states)
     return [

@@ -1,5 +1,6 @@
 """The path between two ends of a stored network."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import networkx
@@ -7,8 +8,8 @@ from django.core.exceptions import ValidationError
 from django.db.models import Exists, OuterRef, QuerySet
 
 from drivers.registry import DRIVERS
-from inventory import intent_parts, snapshots, states
-from inventory.models import CurrentState, Device, Link, Network, Port
+from inventory import snapshots
+from inventory.models import Device, Link, Network, Port
 from lossless import snapshot
 from lossless.tracing import Hop, trace
 from lossless.values import PortRef
@@ -45,12 +46,10 @@ def require_ends(network: Network, source: Device, destination: Device) -> None:
 def between(network: Network, source: Device, destination: Device) -> Path:
     require_ends(network, source, destination)
     fabric = network.fabric
-    # Usually the fewest cables are the way, and their devices are all that has to be loaded.
-    known = _part_of_fabric(network, _nearest_way(network, source, destination))
-    hops = _trace(known, network, source, destination) if known.states else ()
-    if not hops or not all(hop.carried for hop in hops):
-        known = snapshots.snapshot_of(fabric)
+    for known in _ever_more_of_fabric(network, source, destination):
         hops = _trace(known, network, source, destination)
+        if hops and all(hop.carried for hop in hops):
+            break
     names = dict.fromkeys(hop.ref.device for hop in hops)
     rows = Port.objects.filter(
         device__in=fabric.devices.filter(name__in=names), name__in=[hop.ref.port for hop in hops]
@@ -69,8 +68,23 @@ def _trace(
         raise ValidationError({"destination": str(error)}) from None
 
 
-def _nearest_way(network: Network, source: Device, destination: Device) -> list[int]:
-    """Device ids along the fewest cables through the network's switches, if there is such a way."""
+def _ever_more_of_fabric(
+    network: Network, source: Device, destination: Device
+) -> Iterator[snapshot.Snapshot]:
+    """Usually a way with the fewest cables works, and its devices are all that has to be loaded."""
+    graph = _cabling(network, source, destination)
+    if networkx.has_path(graph, source.pk, destination.pk):
+        way = networkx.bidirectional_shortest_path(graph, source.pk, destination.pk)
+        yield snapshots.part_of(network.fabric, pk__in=way)
+        near, far = (networkx.single_source_shortest_path_length(graph, end) for end in (way[0], way[-1]))
+        on_any_as_short = [device for device in near if near[device] + far[device] < len(way)]
+        if len(on_any_as_short) > len(way):
+            yield snapshots.part_of(network.fabric, pk__in=on_any_as_short)
+    yield snapshots.snapshot_of(network.fabric)
+
+
+def _cabling(network: Network, source: Device, destination: Device) -> "networkx.Graph[int]":
+    """Of the two ends and the network's switches, by device id."""
     platforms = [platform for platform, driver in DRIVERS.items() if driver.role == "switch"]
     switches = _members(network).filter(platform__in=platforms).values_list("pk", flat=True)
     usable = {source.pk, destination.pk, *switches}
@@ -78,20 +92,4 @@ def _nearest_way(network: Network, source: Device, destination: Device) -> list[
     graph.add_nodes_from(usable)
     cables = Link.objects.filter(fabric=network.fabric_id).values_list("a__device", "b__device")
     graph.add_edges_from(cables.filter(a__device__in=usable, b__device__in=usable))
-    try:
-        way: list[int] = networkx.bidirectional_shortest_path(graph, source.pk, destination.pk)
-    except networkx.NetworkXNoPath:
-        return []
-    return way
-
-
-def _part_of_fabric(network: Network, device_ids: list[int]) -> snapshot.Snapshot:
-    devices = list(network.fabric.devices.filter(pk__in=device_ids).prefetch_related("endpoints"))
-    cables = Link.objects.filter(a__device__in=device_ids, b__device__in=device_ids)
-    ends = cables.values_list("a__device__name", "a__name", "b__device__name", "b__name")
-    return snapshot.Snapshot(
-        intent=intent_parts.of_devices(network.fabric, devices),
-        states=states.by_device_name(CurrentState.objects.filter(device__in=device_ids)),
-        links=tuple(snapshot.Link(a=PortRef(*row[:2]), b=PortRef(*row[2:])) for row in ends),
-        unreadable={device.name: why for device in devices if (why := snapshots.distrust(device))},
-    )
+    return graph

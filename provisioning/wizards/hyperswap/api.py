@@ -7,6 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.api.base import VisibleRelation
+from drivers.platforms.flashsystem.model import PLATFORM
 from drivers.platforms.flashsystem.plan_addresses import MOST_CLUSTERING_PORTS
 from inventory import snapshots
 from inventory.models import Device, Fabric
@@ -90,5 +91,7 @@ class HyperSwapViewSet(WizardViewSet):
         """How far each HyperSwap system has come, and its connectivity matrix, as last read."""
         fabric = self.validated(HyperSwapFabricSerializer, request.query_params)["fabric"]
         return Response(
-            HyperSwapProgressSerializer(progress_in(snapshots.snapshot_of(fabric)), many=True).data
+            HyperSwapProgressSerializer(
+                progress_in(snapshots.part_of(fabric, platform=PLATFORM)), many=True
+            ).data
         )

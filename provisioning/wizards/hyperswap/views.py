@@ -5,6 +5,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from core.views.base import Crumbs, DetailPage
+from drivers.platforms.flashsystem.model import PLATFORM
 from inventory import snapshots
 from inventory.models import Fabric
 from inventory.views.base import fabric_crumbs
@@ -35,7 +36,7 @@ class HyperSwapWizard(FabricWizard):
         return snapshots.snapshot_of(self.object)
 
     def obstacle(self) -> HttpResponse | None:
-        if len(enclosures_in(self.snapshot)) >= 2:
+        if len(enclosures_in(snapshots.part_of(self.object, platform=PLATFORM))) >= 2:
             return None
         return render(
             self.request, "provisioning/hyperswap/lacking.html", {"view": self, "fabric": self.object}
@@ -69,7 +70,9 @@ class Progress(DetailPage):
     template_name = "provisioning/hyperswap/progress.html"
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
-        return super().get_context_data(systems=progress_in(snapshots.snapshot_of(self.object)), **context)
+        return super().get_context_data(
+            systems=progress_in(snapshots.part_of(self.object, platform=PLATFORM)), **context
+        )
 
     def crumbs(self) -> Crumbs:
         return fabric_crumbs(self.object)

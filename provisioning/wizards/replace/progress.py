@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
-from inventory import cable_plan, intents, snapshots
+from inventory import cable_plan, intent_parts, snapshots
 from inventory.models import Device, Link, Port, Replacement
 from lossless import replacing
 from lossless.findings import Outcome
@@ -64,7 +64,7 @@ def old_cables(replacement: Replacement) -> list[OldCable]:
 
 def record_of(replacement: Replacement) -> Record:
     device, old = replacement.device, replacement.old_state
-    intent = intents.current(device.fabric)
+    intent = intent_parts.of_devices(device.fabric, [device])
     alike: dict[tuple[tuple[str, str], ...], list[str]] = {}
     for port, settings in replacing.storage_settings(intent, device.name, old).items():
         alike.setdefault(tuple(settings.items()), []).append(port)
