@@ -1,6 +1,6 @@
 from typing import Any, get_args
 
-from django.db.models import F, FilteredRelation, Q, QuerySet, TextField, Value
+from django.db.models import F, FilteredRelation, OuterRef, Q, QuerySet, Subquery, TextField, Value
 from django.db.models.functions import Coalesce, Concat
 from drf_spectacular.utils import extend_schema_serializer
 from pydantic import BaseModel
@@ -205,8 +205,10 @@ class LinkSerializer(RowSerializer):
 
     @staticmethod
     def rows() -> QuerySet[Any]:
-        def name(end: str) -> Concat:
-            return Concat(f"{end}__device__name", Value(" "), f"{end}__name", output_field=TextField())
+        # With joins, counting the cables would look up both ends of every one.
+        def name(end: str) -> Subquery:
+            whole = Concat("device__name", Value(" "), "name", output_field=TextField())
+            return Subquery(Port.objects.filter(pk=OuterRef(end)).order_by().values(whole=whole))
 
         return Link.objects.annotate(a_name=name("a"), b_name=name("b"))
 

@@ -1,3 +1,4 @@
+from functools import cache
 from typing import Any
 
 from django import forms
@@ -17,12 +18,17 @@ class LinkForm(forms.Form):
     def __init__(self, *args: Any, fabric: Fabric, row: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         ports = self.choosable(Port.objects.filter(device__fabric=fabric, kind="physical"))
+
+        @cache
+        def first_on(device: str) -> list[tuple[int, str, str]]:
+            matching = ports.filter(device__name__icontains=device).order_by("device__name", "position")
+            return list(matching.values_list("pk", "device__name", "name")[: MOST_CHOICES + 1])
+
         self.ends = []
         for name, label in (("a", "One end"), ("b", "Other end")):
             self.fields[name] = field = forms.ModelChoiceField(ports.select_related("device"), label=label)
             text = storable((self.data or self.initial).get(f"find_{name}") or "").strip()
-            matching = ports.filter(device__name__icontains=text).order_by("device__name", "position")
-            rows = list(matching.values_list("pk", "device__name", "name")[: MOST_CHOICES + 1])
+            rows = first_on(text)
             more = len(rows) > MOST_CHOICES
             if chosen := self._chosen(field, name):
                 rows = [(chosen.pk, chosen.device.name, chosen.name), *(r for r in rows if r[0] != chosen.pk)]
