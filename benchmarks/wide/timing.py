@@ -45,6 +45,7 @@ def pages(only: str, whole_log: bool = False) -> Costs:
         except AssertionError as error:
             click.echo(f"FAILED {case.name}: {error}", err=True)
             costs[case.name] = FAILED
+        click.echo(f"{case.name:44}{costs[case.name].milliseconds:10,.1f} ms", err=True)
     return costs
 
 

@@ -6,6 +6,12 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from benchmarks import estate, pages
+from benchmarks.wide import filling
+from benchmarks.wide.cases import Cases
+from core import audit
+from core.access import PORTAL
+from core.models import AuditRecord
+from core.views.base import EndlessPaginator
 from inventory import discovery
 from inventory.snapshots import snapshot_of
 from lossless.tracing import trace
@@ -14,24 +20,41 @@ from portal.topology.graph import Graph
 from telemetry import paths
 from telemetry.models import PortRates
 from tests.estate import undone
+from tests.support import api_for, person
 
 pytestmark = pytest.mark.django_db
 
 
-def queries_by_page(devices):
+def queries_by_url(devices, copies):
     with undone():
-        fabric, client, counts = estate.build(devices), pages.signed_in(), {}
-        for name, url in pages.addresses(fabric).items():
-            client.get(url)
-            with CaptureQueriesContext(connection) as queries:
-                assert client.get(url).status_code == 200
-            counts[name] = len(queries)
+        counts = {}
+        for case in Cases(filling.build(devices, copies=copies)).every_url():
+            # Making the schema takes a second, and it holds no rows.
+            if case.name != "schema":
+                with CaptureQueriesContext(connection) as queries:
+                    case.work()
+                counts[case.name] = len(queries)
         return counts
 
 
-def test_no_page_makes_more_queries_for_more_devices():
-    few, many = queries_by_page(30), queries_by_page(60)
+def test_no_url_makes_more_queries_for_more_rows():
+    few, many = queries_by_url(30, copies=1), queries_by_url(40, copies=3)
+    assert len(many) > 190
     assert {name: (few[name], count) for name, count in many.items() if count > few[name]} == {}
+
+
+def test_no_list_makes_more_queries_for_a_longer_page():
+    """Ports and cables fill a page in any fabric, so only a shorter page has fewer of them."""
+    cases, grown = Cases(filling.build(10, copies=2)), {}
+    for route in cases.lists():
+        counts = []
+        for length in (1, 5):
+            with CaptureQueriesContext(connection) as queries:
+                cases.get(route, per_page=length, limit=length).work()
+            counts.append(len(queries))
+        if counts[1] > counts[0]:
+            grown[route] = counts
+    assert grown == {}
 
 
 def test_a_large_fabric_becomes_tiles_that_lead_to_drawings():
@@ -51,7 +74,7 @@ def test_a_large_fabric_becomes_tiles_that_lead_to_drawings():
     assert (edge.status, edge.level, edge.url) == (finding.severity, 4, finding.port.get_absolute_url())
 
 
-def test_a_path_loads_only_its_own_devices_unless_it_has_to_go_round():
+def test_a_path_loads_only_devices_on_the_shortest_ways_while_one_of_them_works(monkeypatch):
     fabric = estate.build(40)
     network, hosts = fabric.networks.get(name="A"), fabric.devices.filter(name__startswith="host")
     ends = hosts.first(), hosts.last()
@@ -62,9 +85,17 @@ def test_a_path_loads_only_its_own_devices_unless_it_has_to_go_round():
     state = spine.current.state
     down = state.replace(ports=tuple(port.replace(link_up=False) for port in state.ports))
     discovery.store(spine, down, spine.read_at)
-    round_it = paths.between(network, *ends).hops
+    with monkeypatch.context() as patched:
+        patched.delattr("inventory.snapshots.snapshot_of")
+        round_it = paths.between(network, *ends).hops
     assert [hop.carried for hop in round_it] == [True] * 8
     assert {hops[3].ref.device, round_it[3].ref.device} == {"spine-a1", "spine-a2"}
+
+    other = fabric.devices.get(name=round_it[3].ref.device)
+    discovery.store(other, down.replace(hostname=other.hostname, serial=other.serial), other.read_at)
+    blocked = paths.between(network, *ends).hops
+    assert blocked == trace(snapshot_of(fabric), "A", *(end.name for end in ends))
+    assert [hop.carried for hop in blocked] == [True] * 2 + [False] * 4 + [True] * 2
 
 
 def test_a_list_bounds_its_page_and_exports_every_row_that_matches():
@@ -79,3 +110,30 @@ def test_a_list_bounds_its_page_and_exports_every_row_that_matches():
     assert re.findall(r"ens\w+", reply.getvalue().decode()) == [
         f"ens{n}f{lane}" for n in (1, 2) for lane in range(4)
     ]
+
+
+@pytest.mark.parametrize(
+    ("page", "shown", "count", "has_more"),
+    [
+        (1, 1, 6, True),
+        (2, 2, 8, True),
+        (3, 3, 10, False),
+        (5, 5, 10, False),
+        (10**30, 5, 10, False),
+        ("x", 1, 6, True),
+    ],
+)
+def test_the_history_counts_only_so_far_past_the_page_shown(monkeypatch, page, shown, count, has_more):
+    monkeypatch.setattr(EndlessPaginator, "COUNTED_AHEAD", 7)
+    audit.record_many(PORTAL, [audit.Event("device.updated")] * 10)
+    reply = pages.signed_in().get(reverse("audit"), {"action": "device.", "per_page": 2, "page": page})
+    table = reply.context["table"]
+    assert (table.page.number, table.paginator.count, table.paginator.has_more) == (shown, count, has_more)
+    assert len(table.page.object_list) == 2
+
+
+def test_the_audit_api_goes_on_from_a_record():
+    audit.record_many(PORTAL, [audit.Event("device.updated")] * 5)
+    ids = list(AuditRecord.objects.values_list("id", flat=True))
+    reply = api_for(person("root", "admin")).get("/api/v1/audit/", {"below": ids[1], "limit": 2})
+    assert [record["id"] for record in reply.json()["results"]] == ids[2:4]
