@@ -39,6 +39,9 @@ def run(server_pid: int, size: Size, people: int, seconds: int) -> list[str]:
         with portal.serving(workers=-(-size.devices // MOST_DEVICES)) as served:
             rated = Poll.objects.exclude(at=None).exclude(note=Note.BASELINE)
             wait_for("a rate from every device", lambda: rated.count() == len(devices), 240)
+            # The first request for each page loads its code and templates.
+            for first, *_ in pages.values():
+                sessions[0].get(served.url + first, headers={"Connection": "close"})
             since = timezone.now()
             usage = Usage(
                 {"portal": served.pids, "PostgreSQL": [server_pid], "Redis": [redis.pid], LAB: lab.pids}

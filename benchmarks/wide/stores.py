@@ -60,7 +60,8 @@ class Stores(NamedTuple):
 
     def _enter(self, name: str, function: str, *arguments: Any) -> Any:
         os.environ.pop("REDIS_URL", None)
-        os.environ["DATABASE_URL"] = self.url(name)
+        # So that the commands that it starts are this very code.
+        os.environ.update(DATABASE_URL=self.url(name), PYTHONPATH=str(Path(__file__).resolve().parents[2]))
         installation.select(self.folder / name)
         django.setup()
         import_module("portal.upgrading").upgrade()
