@@ -60,6 +60,8 @@ showDependents();
 setInterval(showAges, 5000);
 document.addEventListener("htmx:afterSwap", showAges);
 document.addEventListener("input", showDependents);
+// On a phone, the current tab may be past the edge.
+for (const tab of all(".tabs [aria-current]")) tab.parentElement.scrollLeft = tab.offsetLeft - innerWidth / 2;
 document.querySelector("[aria-invalid=true]")?.focus();
 document.querySelector(".errorlist")?.scrollIntoView({ block: "center" });
 
