@@ -1,26 +1,44 @@
-"""The attach wizard on the demo's F-Series fabric, and a reboot of everything afterwards."""
+"""The attach wizard between a Linux host and an F-Series, and a reboot of everything afterwards."""
 
 import re
 
 from playwright.sync_api import expect
 
-from portal.commands.demo_fabrics import fseries
+from lab.network import RECOVERY_SECONDS
+from portal.commands.demo_fabrics import described
+from telemetry.poller import Poller
+from tests.browser.accessibility import expect_accessible
+from tests.browser.in_process import aside, serve_here  # noqa: F401
 from tests.browser.steps import approve_and_apply, follow, look, press
+from tests.provisioning.attaching import PORTALS, Built
+from tests.provisioning.conftest import clock, lab, long_leases  # noqa: F401
 
 SIDES = {"A": ("192.0.2", "101", "s1p1"), "B": ("198.51.100", "102", "s3p1")}
-PORTALS = ["192.0.2.81", "192.0.2.82", "198.51.100.81", "198.51.100.82"]
 
 
-def test_a_linux_host_is_attached_and_its_paths_outlive_a_reboot(lab, serve, sign_in):
-    portal = serve(fseries.build(lab))
-    portal.api("PATCH", "fabrics/1/", {"soak_seconds": 0})
+def poll_twice(clock):  # noqa: F811
+    poller = Poller(clock=clock)
+    poller.refresh()
+    for _ in range(2):
+        clock.advance(5)
+        for watch in poller.watches.values():
+            if polled := watch.take_turn():
+                poller.deliver(polled)
+        poller.store()
+    for watch in poller.watches.values():
+        watch.disconnect()
+
+
+def test_a_linux_host_is_attached_and_its_paths_outlive_a_reboot(lab, clock, serve_here, sign_in):  # noqa: F811
+    portal = serve_here(described.fabric("F-Series", Built(lab).devices))
     page, approver = sign_in(portal, "operator"), sign_in(portal, "approver")
-    page.goto("/fabrics/1/")
+    follow(page, "F-Series")
+    fabric = page.url
     look(page, "attach-fabric")
     follow(page, "Wizards")
     look(page, "attach-menu")
     page.get_by_role("link", name="Attach a host to a target").click()
-    page.get_by_label("Host").select_option("render-01")
+    page.get_by_label("Host").select_option("h1")
     press(page, "Next")
     page.get_by_label("NVMe/RDMA").check()
     look(page, "attach-protocol")
@@ -53,23 +71,27 @@ def test_a_linux_host_is_attached_and_its_paths_outlive_a_reboot(lab, serve, sig
     approve_and_apply(page, approver, ending="Applied, unverified")
     look(page, "attach-change")
 
-    host, before = lab.devices["render-01"], {name: each.running() for name, each in lab.devices.items()}
+    host, before = lab.devices["h1"], {name: each.running() for name, each in lab.devices.items()}
     assert (lab.live_paths(host), lab.outages) == (PORTALS, [])
     for device in lab.devices.values():
         device.reboot()
     assert {name: each.running() for name, each in lab.devices.items()} == before
-    for job in portal.api("POST", "fabrics/1/discover/"):
-        read = portal.wait_for(f"jobs/{job['id']}/", lambda job: job["finished_at"])
-        assert read["status"] == "succeeded"
+    clock.advance(RECOVERY_SECONDS)
     assert lab.live_paths(host) == PORTALS
     lab.set_load(0.3)
-    page.goto("/fabrics/1/")
+    page.goto(fabric)
     follow(page, "Attachments")
+    press(page, "Read again")
+    expect(page.get_by_text("4 of 4 devices done")).to_be_visible()
+    follow(page, "Go to the fabric")
+    aside(poll_twice, clock)
+    follow(page, "Attachments")
+    look(page, "attach-attachments")
     for controller in ("c1", "c2"):
         expect(page.get_by_text(f"{controller}: 2 of 2 live")).to_be_visible()
-    look(page, "attach-attachments")
-    expect(page.get_by_text(re.compile(r"[MG]B/s on priority 3")).first).to_be_visible(timeout=30_000)
-    look(page, "attach-attachments")
-    change = portal.api("POST", "changes/", {"fabric": 1})
+    expect(page.get_by_text(re.compile(r"[MG]b/s on priority 3")).first).to_be_visible()
+    [row] = portal.api("GET", "fabrics/")["results"]
+    change = portal.api("POST", "changes/", {"fabric": row["id"]})
     again = portal.wait_for(f"changes/{change['id']}/", lambda change: change["status"] != "planning")
     assert again["status"] == "no_change"
+    expect_accessible(page)
