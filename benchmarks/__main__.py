@@ -11,7 +11,9 @@ from benchmarks.versus import table
 from benchmarks.versus.comparison import Options, print_rows
 
 # Each module has `compare(options) -> Iterator[Row]`, and is listed with the parts that --only can name.
-COMPARISONS: dict[str, tuple[str, ...]] = {}
+COMPARISONS = {
+    "benchmarks.versus.netbox.rows": ("rest", "pages", "writes", "start", "idle"),
+}
 SMALLEST = 10
 
 

@@ -103,7 +103,8 @@ def _at_size(size: int, options: Options) -> Iterator[Row]:
                     lambda rows: writes.import_devices(ours, theirs, built["fabric"], rows),
                 ),
             ):
-                alternate(sides(2), runs=0)
+                # A small one first, for the code to be loaded.
+                alternate(sides(2), runs=1, warm_ups=0)
                 yield row(work.format(rows), sides(rows), WRITING, 3)
 
 
