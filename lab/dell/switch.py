@@ -3,27 +3,24 @@
 import random
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from lab.cli import CliSession
+from lab.cli_switch import CliSwitch
 from lab.configtree import Node
-from lab.device import LabDevice
 from lab.faults import Rejected
-from lab.record import Kind
 from lab.session import Account
 from lab.wire import StoragePort
 from lab.world import World
-
-T = TypeVar("T")
 
 
 def error(reason: str) -> Rejected:
     return Rejected(f"% Error: {reason}")
 
 
-class DellSwitch(LabDevice):
+class DellSwitch(CliSwitch):
     role = "switch"
     physical: ClassVar[re.Pattern[str]]
     # The prefixes of top-level lines, in the order that the switch prints them.
@@ -95,33 +92,14 @@ class DellSwitch(LabDevice):
     def rejection(self, line: str) -> Rejected:
         return error("Operation failed.")
 
-    def perform(
-        self, line: str, kind: Kind, action: Callable[[], T], *, context: str = "", navigates: bool = False
-    ) -> T | None:
-        run = self._impact()(action) if kind == "write" and not navigates else action
-        return super().perform(line, kind, run, context=context, navigates=navigates)
-
-    def configure(self, *lines: str, save: bool = True) -> None:
-        """Type configuration lines at the console: unrecorded, and with no impact on traffic."""
-        with self.arranging():
-            self._type(lines, save=save)
-
     def configure_storage(self, port: str, storage: StoragePort) -> None:
         self._type(self.storage_lines(port, storage))
 
     def randomise(self, chance: random.Random) -> None:
         self._type(self.random_lines(chance))
 
-    def _type(self, lines: Iterable[str], *, save: bool = True) -> None:
-        console = self.open_session(Account(self.username))
-        console.arrange("configure terminal")
-        for line in lines:
-            console.arrange(line)
-        if save:
-            self.save()
-
     @contextmanager
-    def _impact(self) -> Iterator[None]:
+    def impact(self) -> Iterator[None]:
         cabled = self.world.network.cables[self.name]
         links = {port: self.link_settings(port) for port in cabled}
         untagged = {port: self.port_view(port).untagged_vlan for port in cabled}

@@ -1,29 +1,26 @@
 import re
-from collections.abc import Mapping
 
-from drivers.access import Access, Channel
-from drivers.base import Driver
+from drivers.access import Channel
 from drivers.errors import Rejected
 from drivers.platforms.cumulus import polling, reading, staging
 from drivers.platforms.cumulus.draft import CumulusDraft
 from drivers.platforms.cumulus.switch import CumulusSwitch
-from drivers.shell_switch import draft, session
-from drivers.transports.ssh_exec import ExecChannel
-from lossless.collector import collector_paused
-from lossless.counters import Counters
-from lossless.state import State
-from lossless.steps import DevicePlan, Evidence
-from lossless.wanted import Wanted
+from drivers.shell_switch import session
+from drivers.shell_switch.driver import ShellSwitchDriver
+from lossless.steps import Evidence
 
 _NVUE_RELEASE = re.compile(r'^VERSION_ID="?5\.', re.MULTILINE)
 _ERRORS = re.compile(r"^(?:Error|Invalid|Failure|Unable to)|(?:Declined|Aborted) apply", re.MULTILINE)
 _TAKEN = re.compile(r"applied|confirm|no config diff", re.IGNORECASE)
 
 
-class CumulusDriver(Driver):
+class CumulusDriver(ShellSwitchDriver):
     platform = CumulusSwitch.platform
     label = "NVIDIA Cumulus Linux"
-    role = "switch"
+    reader = reading
+    poller = polling
+    switch = CumulusSwitch
+    draft = CumulusDraft
     evidence = {
         "identity": Evidence.CAPTURE,
         "ports": Evidence.DOCUMENTATION,
@@ -37,25 +34,9 @@ class CumulusDriver(Driver):
         "headroom": Evidence.DOCUMENTATION,
     }
 
-    def connect(self, access: Access) -> Channel:
-        return ExecChannel(access)
-
     def recognises(self, channel: Channel) -> bool:
         text = channel.run("cat /etc/os-release").text
         return "cumulus-linux" in text and bool(_NVUE_RELEASE.search(text))
-
-    def read(self, channel: Channel) -> State:
-        return reading.read(channel)
-
-    def poll(self, channel: Channel, state: State) -> Counters:
-        return polling.poll(channel, state)
-
-    @collector_paused()
-    def inspect(self, text: str) -> State:
-        return reading.inspect(text)
-
-    def plan(self, state: State, wanted: Mapping[str, Wanted]) -> DevicePlan:
-        return draft.plan(state, wanted, CumulusSwitch, CumulusDraft)
 
     def send(self, channel: Channel, line: str) -> str:
         reply = session.send(channel, line, _ERRORS, patience=8 if line.startswith("nv config apply") else 1)

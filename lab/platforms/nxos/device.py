@@ -1,8 +1,6 @@
 """The switch with its CLI."""
 
 import random
-from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 from lab.faults import Rejected
 
@@ -10,12 +8,9 @@ from lab.faults import Rejected
 from lab.platforms.nxos import configure_qos, show_ports, show_system, starting  # noqa: F401
 from lab.platforms.nxos.session import NexusSession, error
 from lab.platforms.nxos.switch import Switch
-from lab.record import Kind
 from lab.session import Account
 from lab.wire import StoragePort
 from lab.world import World
-
-T = TypeVar("T")
 
 
 class NexusSwitch(Switch):
@@ -32,27 +27,8 @@ class NexusSwitch(Switch):
     def rejection(self, line: str) -> Rejected:
         return error("Unable to perform the action due to incompatibility")
 
-    def perform(
-        self, line: str, kind: Kind, action: Callable[[], T], *, context: str = "", navigates: bool = False
-    ) -> T | None:
-        run = self.impact()(action) if kind == "write" and not navigates else action
-        return super().perform(line, kind, run, context=context, navigates=navigates)
-
-    def configure(self, *lines: str, save: bool = True) -> None:
-        """Type configuration lines at the console: unrecorded, and with no impact on traffic."""
-        with self.arranging():
-            self._type(lines, save=save)
-
     def configure_storage(self, port: str, storage: StoragePort) -> None:
         self._type(starting.storage_lines(self.config, port, storage))
 
     def randomise(self, chance: random.Random) -> None:
         self._type(starting.random_lines(self.config, chance))
-
-    def _type(self, lines: Iterable[str], *, save: bool = True) -> None:
-        console = self.open_session(Account(self.username))
-        console.arrange("configure terminal")
-        for line in lines:
-            console.arrange(line)
-        if save:
-            self.save()

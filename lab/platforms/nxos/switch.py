@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
+from lab.cli_switch import CliSwitch
 from lab.configtree import Node
-from lab.device import LabDevice
 from lab.platforms.nxos.config import NEXUS_3100, Config
 from lab.wire import Dcbx, PortId, PortView
 from lab.world import World
@@ -20,7 +20,7 @@ class Checkpoint(NamedTuple):
     created: datetime
 
 
-class Switch(LabDevice):
+class Switch(CliSwitch):
     platform = "nxos"
     role = "switch"
 
