@@ -65,10 +65,14 @@ class Node:
         return self.line == prefix or self.line.startswith(f"{prefix} ")
 
     def child(self, line: str) -> "Node | None":
-        return next((child for child in self.children if child.line == line), None)
+        for child in self.children:
+            if child.line == line:
+                return child
+        return None
 
     def find(self, prefix: str) -> list["Node"]:
-        return [child for child in self.children if child.starts(prefix)]
+        longer = f"{prefix} "
+        return [each for each in self.children if prefix in each.line and f"{each.line} ".startswith(longer)]
 
     def value(self, prefix: str) -> str | None:
         """What follows `prefix` on the last line that has it."""
@@ -108,7 +112,7 @@ class Node:
 
 def _rank(node: Node, order: Sequence[str]) -> int | None:
     """The place in `order` of the longest prefix that fits."""
-    fitting = [prefix for prefix in order if node.starts(prefix)]
+    fitting = [prefix for prefix in order if prefix in node.line and node.starts(prefix)]
     return order.index(max(fitting, key=len)) if fitting else None
 
 

@@ -34,6 +34,15 @@ class Hop(NamedTuple):
 Path = tuple[Hop, ...]
 
 
+class Conditions(NamedTuple):
+    """All that paths depend on and that a change to one device can alter."""
+
+    views: dict[str, PortView]
+    recovering: dict[str, float]
+    unplugged: set[PortId]
+    powered_off: set[str]
+
+
 @cache
 def _subnet(cidr: str) -> IPv4Network | IPv6Network:
     return ip_interface(cidr).network
@@ -134,14 +143,35 @@ class Network:
             if any(self.too_small(path) is None for path in self.routes(end, address))
         }
 
-    def served_around(self, device: str) -> set[str]:
-        """Of everything cabled to `device`, however indirectly, what has a working path."""
+    def conditions(self, device: str) -> Conditions:
+        views = {port: self.view(PortId(device, port)) for port in self.cables[device]}
+        return Conditions(
+            views, dict(self._recovering.get(device, {})), {*self.unplugged}, {*self.powered_off}
+        )
+
+    def cut_off(self, device: str, before: Conditions) -> set[str]:
+        """What had a working path under a device's earlier conditions, and has none now."""
+        now = self.conditions(device)
+        if now == before:
+            return set()
+        unserved = [name for name in self._around(device) if not self.working_ports(name)]
+        self._assume(device, before)
+        try:
+            return set(filter(self.working_ports, unserved))
+        finally:
+            self._assume(device, now)
+
+    def _assume(self, device: str, conditions: Conditions) -> None:
+        self._views[device], self._recovering[device], self.unplugged, self.powered_off = conditions
+
+    def _around(self, device: str) -> set[str]:
+        """Everything cabled to `device`, however indirectly."""
         reached, waiting = {device}, [device]
         while waiting:
             found = {far.device for far in self.cables[waiting.pop()].values()} - reached
             reached |= found
             waiting.extend(found)
-        return {name for name in reached if self.working_ports(name)}
+        return reached
 
     def note_outages(self, hosts: set[str], *, device: str, cause: str) -> None:
         self.outages.extend(

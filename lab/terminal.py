@@ -15,9 +15,11 @@ class Terminal:
         self._typed = ""
         self._after_return = False
         self._unshown: list[str] = []
+        self._unsent = ""
 
     def start(self) -> None:
         self._write(self.session.greeting + self.session.prompt())
+        self._flush()
 
     def feed(self, keys: str) -> None:
         if self._after_return:
@@ -26,11 +28,12 @@ class Terminal:
         # Clients send NUL to see whether the connection is alive.
         for piece in _KEYS.findall(keys.replace("\0", "")):
             if self.session.closed:
-                return
+                break
             if piece[0] in "\r\n":
                 self._enter()
             else:
                 self._type(piece)
+        self._flush()
 
     def _type(self, text: str) -> None:
         while text and self._unshown:
@@ -50,6 +53,8 @@ class Terminal:
             return
         line, self._typed = self._typed, ""
         self._write("\n")
+        # The echo does not wait for the command.
+        self._flush()
         reply = self.session.run(line)
         self._unshown = reply.removesuffix("\n").split("\n") if reply else []
         self._show(self.session.page_lines or len(self._unshown))
@@ -64,5 +69,9 @@ class Terminal:
         self._write("\n".join([*page, ending]))
 
     def _write(self, text: str) -> None:
+        self._unsent += text
+
+    def _flush(self) -> None:
+        text, self._unsent = self._unsent, ""
         if text:
             self._send(text.replace("\n", "\r\n"))

@@ -56,6 +56,8 @@ class PortCounters:
         self._totals = totals
 
     def __call__(self, name: CounterName, priority: int | None = None) -> int:
+        if not self._totals:
+            return 0
         priorities = range(8) if priority is None else (priority,)
         return sum(round(self._totals.get((name, each), 0)) for each in priorities)
 

@@ -27,7 +27,7 @@ class World:
         """Wrap anything that alters a device. With a `cause`, the outages it brings are recorded."""
         with self.lock:
             self.traffic.settle()
-            served = self.network.served_around(device) if cause else set()
+            before = self.network.conditions(device) if cause else None
             self.storage.expire()
             logged_in = self.storage.served() if cause else set()
             try:
@@ -36,6 +36,6 @@ class World:
                 self.network.forget_views(device)
                 self.traffic.forget_rates()
                 self.storage.note_losses()
-                lost = {host for host in served if not self.network.working_ports(host)}
+                lost = self.network.cut_off(device, before) if before else set()
                 lost |= self.storage.cut_off(logged_in)
                 self.network.note_outages(lost, device=device, cause=cause or "")

@@ -64,6 +64,11 @@ def last_word(node: Node) -> str:
     return node.line.split()[-1]
 
 
+def _channel(port: Node) -> str | None:
+    group = port.value("channel-group")
+    return f"port-channel{group.split()[0]}" if group else None
+
+
 class Config:
     def __init__(self, text: str) -> None:
         self.tree = Node.parse(text.removeprefix("\ufeff"))
@@ -109,8 +114,7 @@ class Config:
         return self.tree.child(f"interface {name}") or Node()
 
     def channel_of(self, name: str) -> str | None:
-        group = self.interface(name).value("channel-group")
-        return f"port-channel{group.split()[0]}" if group else None
+        return _channel(self.interface(name))
 
     def members(self, channel: str) -> list[str]:
         if not channel.startswith("port-channel"):
@@ -119,7 +123,9 @@ class Config:
 
     def governing(self, name: str) -> Node:
         """The block whose settings a port runs: its port-channel's, if it is in one."""
-        return self.tree.child(f"interface {self.channel_of(name)}") or self.interface(name)
+        port = self.interface(name)
+        channel = _channel(port)
+        return (channel and self.tree.child(f"interface {channel}")) or port
 
     def is_routed(self, name: str) -> bool:
         port = self.governing(name)
