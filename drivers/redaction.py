@@ -43,6 +43,9 @@ _SECRET_NAME = re.compile(
 
 def redact(text: str) -> str:
     """Errs towards hiding too much: the result is for people, never for a parser."""
+    # Most configuration lines get no reply.
+    if not text:
+        return text
     text = _PRIVATE_KEY.sub(rf"\1{MASK}", text)
     for labelled in (_URL_PASSWORD, _ASSIGNED, _CLI_KEYWORD):
         text = labelled.sub(rf"\1{MASK}", text)

@@ -97,7 +97,7 @@ def closed_after(seconds: float, transport: paramiko.Transport) -> Iterator[None
 class Receiver:
     """Takes in one reply, within a deadline and the size cap."""
 
-    def __init__(self, channel: paramiko.Channel, seconds: float, subject: str) -> None:
+    def __init__(self, channel: paramiko.Channel, seconds: float, subject: object) -> None:
         self._channel = channel
         self._seconds = seconds
         self._subject = subject

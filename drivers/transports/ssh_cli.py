@@ -10,7 +10,7 @@ command's output, and a pager or a question would take it for an answer.
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import paramiko
 from netmiko import log as netmiko_log
@@ -50,6 +50,15 @@ class Dialect:
     user_question: re.Pattern[str] | None = None
     # Like `confirmations`, for what may be asked between the login and the first prompt.
     login_answers: Mapping[re.Pattern[str], str] = field(default_factory=dict)
+
+
+class _Quoted(NamedTuple):
+    """A command as an error names it. Most never need that, so secrets are masked only then."""
+
+    command: str
+
+    def __str__(self) -> str:
+        return repr(redact(self.command))
 
 
 class _PinnedClient(paramiko.SSHClient):
@@ -103,7 +112,7 @@ class CliChannel:
         """The reply without the echo and the prompt. A refusal is text like any other."""
         if not command.isprintable() or "?" in command:
             raise Rejected(redact(command), "a command must be one line, with no control character or '?'.")
-        text = self._exchange(command, repr(redact(command)), self._reply_seconds * patience)
+        text = self._exchange(command, _Quoted(command), self._reply_seconds * patience)
         first, _, rest = text.partition("\n")
         # A terminal scrolls a line wider than itself, so only one end of the echo may be intact.
         echoed = command[:24].strip() in first or command[-24:].strip() in first
@@ -165,7 +174,7 @@ class CliChannel:
             raise PermissionDenied(f"{access.host} refused {command!r}. Check the enable secret.")
 
     def _exchange(
-        self, line: str | None, subject: str, seconds: float, *, until: re.Pattern[str] | None = None
+        self, line: str | None, subject: object, seconds: float, *, until: re.Pattern[str] | None = None
     ) -> str:
         receiver = Receiver(self._channel, seconds, subject)
         try:

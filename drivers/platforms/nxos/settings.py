@@ -5,6 +5,7 @@ else the CoS that is classified into it, or else its own number.
 """
 
 from collections.abc import Mapping
+from functools import cache, lru_cache
 from typing import Any
 
 from drivers.platforms.nxos import qos
@@ -25,6 +26,7 @@ _TRUST: dict[frozenset[str], Trust] = {
     frozenset({"cos", "dscp"}): "both",
 }
 _NOT_SETTINGS = ("description", "address", "channel-group", "speed", "fec", "shutdown")
+_POLICY_PARTS = {"family", "system_qos", "class_maps", "policies"}
 
 
 def pfc_mode(lines: Lines) -> str:
@@ -56,10 +58,10 @@ class Resolver:
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._network = qos.network_qos(config, config.attached("network-qos"))
+        self._policies = _policies_in(config.model_dump_json(include=_POLICY_PARTS))
+        self._network = self._policies.network
         self._active_vlans = config.vlans - config.stopped_vlans
         self._by_lines: dict[object, Settings] = {}
-        self._by_policies: dict[object, tuple[dict[str, Any], dict[int, int] | None]] = {}
 
     def settings(self, port: str) -> Settings:
         config = self._config
@@ -76,10 +78,9 @@ class Resolver:
         unread = lines.get(UNREADABLE, "").split()
         if "other" in unread:
             return Settings()
-        policies = (config.attached("qos input", lines), config.attached("queuing output", lines))
-        if policies not in self._by_policies:
-            self._by_policies[policies] = self._from_policies(*policies)
-        shared, paused = self._by_policies[policies]
+        shared, paused = self._policies.give(
+            config.attached("qos input", lines), config.attached("queuing output", lines)
+        )
         mode = pfc_mode(lines)
         pause = _PAUSE[pauses(lines, "receive"), pauses(lines, "send")]
         # Where both are configured, the switch runs link-level pause and not PFC.
@@ -126,10 +127,24 @@ class Resolver:
         buffers = qos.pause_buffers(self._config, name, self._network) if self._network else []
         return min((each.headroom for each in buffers), default=None)
 
-    def _from_policies(
+
+@lru_cache(maxsize=32)
+def _policies_in(document: str) -> "_Policies":
+    """Few steps of a plan alter a policy, and the switches of a fabric mostly have the same ones."""
+    return _Policies(Config.model_validate_json(document))
+
+
+class _Policies:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self.network = qos.network_qos(config, config.attached("network-qos"))
+        self.give = cache(self._give)
+
+    def _give(
         self, qos_policy: str | None, queuing_policy: str | None
     ) -> tuple[dict[str, Any], dict[int, int] | None]:
-        config, network = self._config, self._network
+        """The settings that follow from a port's two policies, and each paused priority's group."""
+        config, network = self._config, self.network
         marks = qos.classification(config, qos_policy)
         queues = qos.queuing(config, queuing_policy)
         paused = network.paused(marks) if network else None
