@@ -1,11 +1,11 @@
 """Stores a device's ports and adapters. A port that is renamed keeps its row, and all that hangs on it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Value
 from django.utils import timezone
 
 from core import audit
@@ -16,6 +16,7 @@ from lossless import state as domain
 from lossless.renames import renames, with_ports_renamed
 
 _UNUSED: dict[str, Any] = {"networks": None, "plan_as_a": None, "plan_as_b": None}
+_READ_FIELDS = ["position", "kind", "mac", "present", "entered", "document"]
 
 
 def store(device: Device, state: domain.State) -> None:
@@ -33,22 +34,7 @@ def store(device: Device, state: domain.State) -> None:
     # A change's steps and undo name ports as they were, so under one the names stay put.
     if (moved := renames(_as_stored(device), list(ports.values()))) and not device.fabric.active_change:
         _rename(PORTAL, device, moved)
-    Port.objects.bulk_create(
-        [
-            Port(
-                device=device,
-                name=port.name,
-                position=position,
-                kind=port.kind,
-                mac=port.mac or "",
-                document=port.model_dump(mode="json"),
-            )
-            for position, port in enumerate(ports.values())
-        ],
-        update_conflicts=True,
-        unique_fields=["device", "name"],
-        update_fields=["position", "kind", "mac", "present", "entered", "document"],
-    )
+    _store_ports(device, ports.values())
     missing = device.ports.exclude(name__in=ports)
     missing.update(present=False)
     # After a partial read, absence proves nothing.
@@ -58,10 +44,26 @@ def store(device: Device, state: domain.State) -> None:
     search.index([device.pk])
 
 
+def _store_ports(device: Device, ports: Iterable[domain.Port]) -> None:
+    """Writes only the rows that differ."""
+    stored = {name: row for name, *row in device.ports.values_list("name", *_READ_FIELDS)}
+    rows = []
+    for position, port in enumerate(ports):
+        row = [position, port.kind, port.mac or "", True, False, port.model_dump(mode="json")]
+        if row != stored.get(port.name):
+            # One expression keeps Django from sending PostgreSQL arrays, in which JSON is slow to quote.
+            fields = dict(zip(_READ_FIELDS, row, strict=True)) | {"present": Value(True)}
+            rows.append(Port(device=device, name=port.name, **fields))
+    Port.objects.bulk_create(
+        rows, update_conflicts=True, unique_fields=["device", "name"], update_fields=_READ_FIELDS
+    )
+
+
 def _as_stored(device: Device) -> list[domain.Port]:
     rows: Any = device.ports.values_list("name", "kind", "mac", "document__members")
+    blank = domain.Port(name="")
     return [
-        domain.Port.model_construct(name=name, kind=kind, mac=mac, members=members or ())
+        blank.replace(name=name, kind=kind, mac=mac, members=members or ())
         for name, kind, mac, members in rows
     ]
 
