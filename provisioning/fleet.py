@@ -1,12 +1,10 @@
 """A change's own connections to a fabric's devices, and its fresh reads of them."""
 
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Self, TypeVar
 
 import networkx
-from django import db
 from django.utils import timezone
 
 from core import leases
@@ -18,6 +16,7 @@ from lossless.counters import Counters
 from lossless.intent import Intent
 from lossless.snapshot import Snapshot
 from lossless.state import State
+from provisioning import crew
 from provisioning.sent import last_sent
 
 T = TypeVar("T")
@@ -58,16 +57,7 @@ class Fleet:
 
     def in_parallel(self, work: Callable[[str], T], names: Iterable[str]) -> dict[str, T]:
         """Waits for all of them, even if one fails."""
-
-        def tidily(name: str) -> T:
-            try:
-                return work(name)
-            finally:
-                db.connections.close_all()
-
-        with ThreadPoolExecutor(PARALLEL_DEVICES) as pool:
-            futures = {name: pool.submit(tidily, name) for name in sorted(names)}
-        return {name: future.result() for name, future in futures.items()}
+        return crew.each(work, names, threads=PARALLEL_DEVICES)
 
     def channel(self, name: str) -> Channel:
         if name not in self._channels:
@@ -87,6 +77,7 @@ class Fleet:
         # Another change stores its own reads of what it is writing to. These may be from midway.
         held = leases.live().filter(name__startswith="device:").exclude(holder=self._token)
         busy = set(held.values_list("name", flat=True))
+        sent = last_sent([self.devices[name] for name in outcomes])
         for name, outcome in outcomes.items():
             if isinstance(outcome, DeviceError):
                 discovery.note_failure(self.devices[name], outcome)
@@ -95,7 +86,7 @@ class Fleet:
                 if discovery.write_lease(self.devices[name]) not in busy:
                     discovery.store(self.devices[name], outcome, began, change_id=change_id)
                 device = self.devices[name]
-                states[name] = device.driver.recall(discovery.as_stored(outcome), last_sent(device))
+                states[name] = device.driver.recall(discovery.as_stored(outcome), sent.get(device.pk, {}))
                 unreadable.pop(name, None)
         links = snapshots.links_of(self.fabric)
         self.snapshot = self.snapshot.replace(states=states, unreadable=unreadable, links=links)

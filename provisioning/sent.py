@@ -1,21 +1,28 @@
 """The portal's record of the settings that it sent to a device which cannot show them."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+
+from django.db.models import F
+
 from inventory.models import Device
 from provisioning.models import Step
 
 
-def last_sent(device: Device) -> dict[str, str]:
-    """By port. Empty where a later line may or may not have replaced an earlier one."""
+def last_sent(devices: Iterable[Device]) -> dict[int, dict[str, str]]:
+    """By device id and port. Empty where a later line may or may not have replaced an earlier one."""
     steps = (
-        Step.objects.filter(target__device=device, edits_applied__gt=0, document__has_key="sent_effect")
+        Step.objects.filter(target__device__in=devices, edits_applied__gt=0, document__has_key="sent_effect")
+        .annotate(device_id=F("target__device"))
         .defer("transcript")
         .order_by("change__started_at", "change_id", "number")
     )
-    sent: dict[str, str] = {}
+    by_device: dict[int, dict[str, str]] = defaultdict(dict)
     for step in steps:
         if effect := step.plan.sent_effect:
+            sent = by_device[step.device_id]
             if not step.in_doubt:
                 sent[effect.port] = effect.after
             elif effect.port in sent:
                 sent[effect.port] = ""
-    return sent
+    return by_device

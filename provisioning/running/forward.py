@@ -11,13 +11,13 @@ from lossless.exposure import DeviceStep, Prover, Stages
 from lossless.topology import Topology
 from lossless.values import PortRef
 from lossless.wording import some
-from provisioning import lifecycle
+from provisioning import crew, lifecycle
 from provisioning.models import Change, Status, Step
 from provisioning.preview import WavePreview
 from provisioning.running import gates
 from provisioning.running.context import Context
 from provisioning.running.guard import Guard, require_writable
-from provisioning.running.journal import by_device, by_stage
+from provisioning.running.journal import Mark, by_device, by_stage
 from provisioning.running.sending import Sender
 from provisioning.running.soak import DropWatch
 from provisioning.running.stops import Interruption, Stop, UndoAll, UndoWave, Wait
@@ -29,6 +29,9 @@ class Forward:
         self._context = context
         self._journal, self._fleet, self._change = context.journal, context.fleet, context.change
         self._soak_seconds = context.change.fabric.soak_seconds
+        self._may_go_on = Change.objects.filter(
+            pk=self._change.pk, fabric__changes_enabled=True, cancel_requested=False
+        )
         self._guard, self._verifier = Guard(context, self._checkpoint), Verifier(context)
         topology = Topology(context.snapshot)
         self._ports_by_side: dict[str, set[PortRef]] = {}
@@ -92,6 +95,11 @@ class Forward:
             self._require_paths_back(before, stages, patient=False)
 
     def _checkpoint(self) -> None:
+        crew.together(self._look_for_stops, None)
+
+    def _look_for_stops(self, _: object) -> None:
+        if self._may_go_on.exists():
+            return
         require_writable(self._change)
         if Change.objects.filter(pk=self._change.pk, cancel_requested=True).exists():
             # A save is undone by saving the old settings, so it cannot be undone by itself.
@@ -127,6 +135,8 @@ class Forward:
             target, state = self._journal.targets[name], self._fleet.state(name)
             if state is None:
                 raise Stop(f"{name} could not be read. {self._fleet.snapshot.unreadable[name]}")
+            if state.model_dump_json() == target.latest_text:
+                continue
             known = target.latest
             edited = state.configuration_digest() != known.configuration_digest()
             if gates.moved(known, state) and (why := gates.why_stale(target, steps, state)):
@@ -134,11 +144,12 @@ class Forward:
             self._journal.saw(name, state, edited_by_others=edited)
 
     def _begin(self, steps: list[Step]) -> None:
+        marks: list[Mark] = []
         for name, own in by_device(steps).items():
             if not any(step.touched for step in own):
                 digest = self._fleet.snapshot.states[name].configuration_digest()
-                for step in own:
-                    self._journal.mark(step, digest_before=digest, error="")
+                marks += (Mark(step, {"digest_before": digest, "error": ""}) for step in own)
+        self._journal.mark_all(marks)
         if self._change.own_revision is None:
             with self._journal.action():
                 lifecycle.make_intent_current(self._change)

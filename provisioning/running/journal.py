@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
+from django.db import connection
 from django.db.models import Exists
 
 from core import audit
@@ -12,8 +13,19 @@ from core.access import PORTAL
 from core.leases import Holder, LeaseLost
 from core.text import storable
 from lossless.state import State
-from provisioning import lifecycle
+from provisioning import crew, lifecycle
 from provisioning.models import Change, Status, Step
+
+# What a run alters in a step, besides adding to its transcript.
+_PROGRESS = ("status", "edits_applied", "in_doubt", "digest_before", "error")
+_MARKS_AT_ONCE = 100
+
+
+class Mark(NamedTuple):
+    step: Step
+    fields: dict[str, Any]
+    # Where in the step's transcript the part for an audit record begins.
+    since: int | None = None
 
 
 class Journal:
@@ -25,6 +37,8 @@ class Journal:
         self.steps = list(change.steps.all())
         for step in self.steps:
             step.target = by_id[step.target_id]
+        ours = Change.objects.filter(Exists(holder.held()), pk=change.pk, status=Status.RUNNING)
+        self._ours = ours.order_by().values("pk").query.sql_with_params()
 
     def wave(self, number: int) -> list[Step]:
         return [step for step in self.steps if step.wave == number]
@@ -32,30 +46,54 @@ class Journal:
     @contextmanager
     def action(self) -> Iterator[None]:
         with audit.action():
-            if not Change.objects.filter(
-                Exists(self.holder.held()), pk=self.change.pk, status=Status.RUNNING
-            ).exists():
-                raise LeaseLost
+            with connection.cursor() as cursor:
+                cursor.execute(*self._ours)
+                if not cursor.fetchone():
+                    raise LeaseLost
             yield
 
     def mark(self, step: Step, **fields: Any) -> None:
-        """One statement, since it runs before every line that is sent."""
-        fields = storable(fields)
-        still_ours = Step.objects.filter(
-            Exists(self.holder.held()), pk=step.pk, change__status=Status.RUNNING
-        )
-        if not still_ours.update(**fields):
-            raise LeaseLost
-        for name, value in fields.items():
-            setattr(step, name, value)
+        """Committed by the time that this returns. A transcript may only grow."""
+        crew.together(self.mark_all, Mark(step, fields))
 
     def mark_and_audit(
         self, step: Step, status: Step.Status, *, since: int | None = None, **fields: Any
     ) -> None:
-        """`since` is where in the step's transcript the part for the audit record begins."""
-        with self.action():
-            self.mark(step, status=status, **fields)
-            record_step(step, "" if since is None else step.transcript[since:])
+        crew.together(self._mark_and_audit_all, Mark(step, fields | {"status": status}, since))
+
+    def mark_all(self, marks: list[Mark]) -> None:
+        for first in range(0, len(marks), _MARKS_AT_ONCE):
+            self._write(marks[first : first + _MARKS_AT_ONCE])
+
+    def _mark_and_audit_all(self, marks: list[Mark]) -> None:
+        with audit.action():
+            self.mark_all(marks)
+            events = (
+                _event(step, "" if since is None else step.transcript[since:]) for step, _, since in marks
+            )
+            audit.record_many(PORTAL, events)
+
+    def _write(self, marks: list[Mark]) -> None:
+        """One statement, and not the ORM's, since it runs before every line that is sent."""
+        values: list[Any] = []
+        for step, fields, _ in marks:
+            added = fields.get("transcript", "")[len(step.transcript) :]
+            values += (step.pk, added, *(fields.get(name, getattr(step, name)) for name in _PROGRESS))
+        table, (ours, its_values) = Step._meta.db_table, self._ours
+        rows = ", ".join(["(%s, %s, %s, %s, %s, %s, %s)"] * len(marks))
+        with connection.cursor() as cursor:
+            cursor.execute(
+                f"UPDATE {table} SET (transcript, {', '.join(_PROGRESS)}) = ("
+                "SELECT transcript || column2, column3, column4, column5, column6, column7 "
+                f"FROM (VALUES {rows}) AS marks WHERE column1 = {table}.id"
+                f") WHERE id IN ({', '.join(['%s'] * len(marks))}) AND EXISTS ({ours})",
+                [*storable(values), *(mark.step.pk for mark in marks), *its_values],
+            )
+            if cursor.rowcount != len(marks):
+                raise LeaseLost
+        for step, fields, _ in marks:
+            for name, value in fields.items():
+                setattr(step, name, storable(value))
 
     def say(self, message: str) -> None:
         self.update(message=message)
@@ -79,8 +117,11 @@ class Journal:
 
 
 def record_step(step: Step, transcript: str) -> None:
-    audit.record(
-        PORTAL,
+    audit.record_many(PORTAL, [_event(step, transcript)])
+
+
+def _event(step: Step, transcript: str) -> audit.Event:
+    return audit.Event(
         f"step.{step.status}",
         step,
         fabric_id=step.change.fabric_id,

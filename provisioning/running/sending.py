@@ -106,7 +106,8 @@ class Sender:
     def _end(self, status: Step.Status, problem: Exception | None, **progress: Any) -> None:
         if problem:
             self._fleet.hang_up(self._name)
-            progress["error"] = redact(str(problem))[:LONGEST_REPLY_KEPT]
+            # Messages go on after it, and a device seldom ends its own with a full stop.
+            progress["error"] = f"{redact(str(problem))[:LONGEST_REPLY_KEPT].rstrip().removesuffix('.')}."
         self._journal.mark_and_audit(
             self._step, status, since=self._start, transcript=self._transcript, **progress
         )

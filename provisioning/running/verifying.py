@@ -3,11 +3,11 @@
 from lossless import readback
 from lossless.compare import differing
 from lossless.state import State
-from lossless.waves import release_of
+from lossless.waves import Release, release_of
 from lossless.wording import SETTING_LABELS, some
 from provisioning.models import ProvenRelease, Step
 from provisioning.running.context import Context
-from provisioning.running.journal import by_device
+from provisioning.running.journal import Mark, by_device
 from provisioning.running.stops import Interruption, Stop, Wait
 
 
@@ -15,6 +15,7 @@ class Verifier:
     def __init__(self, context: Context) -> None:
         self._journal, self._fleet = context.journal, context.fleet
         self._steps_on = by_device(context.journal.steps)
+        self._proven: set[Release] = set()
 
     def problems_in(self, stage: list[Step]) -> list[str]:
         """Gives each step that was sent its verdict."""
@@ -29,13 +30,15 @@ class Verifier:
                 for step in steps:
                     self._journal.mark_and_audit(step, Step.Status.FAILED, error=error)
                 continue
-            for step in steps:
-                proved = step.plan.can_read_back and (step.plan.kind != "save" or state.saved_known)
-                self._journal.mark(step, status=Step.Status.VERIFIED if proved else Step.Status.UNVERIFIED)
+            self._journal.mark_all([Mark(step, {"status": _verdict(step, state)}) for step in steps])
             if any(step.plan.can_read_back and step.plan.kind == "configure" for step in steps):
-                platform, version = release_of(self._fleet.snapshot, name)
-                ProvenRelease.objects.get_or_create(platform=platform, version=version)
+                self._note_proven(release_of(self._fleet.snapshot, name))
         return problems
+
+    def _note_proven(self, release: Release) -> None:
+        if release not in self._proven:
+            ProvenRelease.objects.get_or_create(platform=release[0], version=release[1])
+            self._proven.add(release)
 
     def _not_as_planned(self, name: str, steps: list[Step], state: State) -> list[str]:
         target, own = self._journal.targets[name], self._steps_on[name]
@@ -96,3 +99,9 @@ class Verifier:
             on_ports = {(port, setting): move for (port, setting), move in moves.items() if port}
             if (state := self._fleet.state(name)) and (wrong := readback.unmet(state, on_ports)):
                 raise Stop(f"{name} has been changed since it was read back: {some(wrong, 3)}.")
+
+
+def _verdict(step: Step, state: State) -> Step.Status:
+    """For a step of which the read shows nothing amiss."""
+    proved = step.plan.can_read_back and (step.plan.kind != "save" or state.saved_known)
+    return Step.Status.VERIFIED if proved else Step.Status.UNVERIFIED

@@ -74,7 +74,8 @@ def test_a_rejected_line_is_quoted_and_the_other_side_is_never_touched(site):
     site.lab.devices["sw-a"].faults.reject(matching="percent 60")
     change = site.run(**sixty(site))
     assert change["status"] == "rolled_back"
-    assert "bandwidth remaining percent 60" in change["message"] and "incompatibility" in change["message"]
+    assert "bandwidth remaining percent 60" in change["message"]
+    assert change["message"].endswith("incompatibility. Every device is back as it was.")
     assert (site.written_to(), site.configurations(), site.share_of()) == (["sw-a"], start, 50)
     assert {each["name"]: each["condition"] for each in change["devices"]} == {
         "h1": "Untouched.",
