@@ -1,13 +1,13 @@
 """A change's own connections to a fabric's devices, and its fresh reads of them."""
 
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Self, TypeVar
 
 import networkx
 from django.utils import timezone
 
-from core import leases
+from core import audit, leases
 from drivers.access import Channel
 from drivers.errors import DeviceError, NoReply
 from inventory import connections, discovery, snapshots
@@ -22,6 +22,8 @@ from provisioning.sent import last_sent
 T = TypeVar("T")
 
 PARALLEL_DEVICES = 24
+# Every other action waits for this many.
+STORED_TOGETHER = 10
 
 
 class Fleet:
@@ -78,16 +80,22 @@ class Fleet:
         held = leases.live().filter(name__startswith="device:").exclude(holder=self._token)
         busy = set(held.values_list("name", flat=True))
         sent = last_sent([self.devices[name] for name in outcomes])
+        storable = []
         for name, outcome in outcomes.items():
+            device = self.devices[name]
             if isinstance(outcome, DeviceError):
-                discovery.note_failure(self.devices[name], outcome)
+                discovery.note_failure(device, outcome)
                 unreadable[name] = str(outcome)
             else:
-                if discovery.write_lease(self.devices[name]) not in busy:
-                    discovery.store(self.devices[name], outcome, began, change_id=change_id)
-                device = self.devices[name]
+                if discovery.write_lease(device) not in busy:
+                    storable.append((device, outcome))
                 states[name] = device.driver.recall(discovery.as_stored(outcome), sent.get(device.pk, {}))
                 unreadable.pop(name, None)
+        for first in range(0, len(storable), STORED_TOGETHER):
+            # Reads that follow writes all differ. Stored one by one, each would have the fabric checked again.
+            with audit.action() if change_id else nullcontext():
+                for device, state in storable[first : first + STORED_TOGETHER]:
+                    discovery.store(device, state, began, change_id=change_id)
         links = snapshots.links_of(self.fabric)
         self.snapshot = self.snapshot.replace(states=states, unreadable=unreadable, links=links)
         return self.snapshot
