@@ -13,6 +13,8 @@ from benchmarks.versus.comparison import Options, print_rows
 # Each module has `compare(options) -> Iterator[Row]`, and is listed with the parts that --only can name.
 COMPARISONS = {
     "benchmarks.versus.netbox.rows": ("rest", "pages", "writes", "start", "idle"),
+    "benchmarks.versus.devices.lines": ("collect", "push"),
+    "benchmarks.versus.devices.whole_change": ("change",),
 }
 SMALLEST = 10
 

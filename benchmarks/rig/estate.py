@@ -125,7 +125,7 @@ def _serve(size: Size, pods: range, pipe: Connection) -> None:
     random.seed(size.seed + pods.start)
     with Lab(record_limit=1) as lab:
         sides = [side for pod in pods for side in _build_pod(lab, size, pod)]
-        pipe.send(([_address(device) for device in lab.devices.values()], sides))
+        pipe.send(([address_of(device) for device in lab.devices.values()], sides))
         while True:
             what, name = pipe.recv()
             device = lab.devices[name]
@@ -139,7 +139,7 @@ def _serve(size: Size, pods: range, pipe: Connection) -> None:
             pipe.send(None)
 
 
-def _address(device: LabDevice) -> Address:
+def address_of(device: LabDevice) -> Address:
     return Address(*(cast(Any, getattr(device, name)) for name in Address._fields))
 
 

@@ -56,7 +56,7 @@ def enter(actor: Actor, estate: Estate, *, interval: int = 15, every_port: bool 
     with multiprocessing.get_context("fork").Pool(3) as pool:
         pool.map(_discover, [device.pk for device in devices], chunksize=5)
     cabling.refresh(fabric)
-    intents.revise(actor, fabric, _intent(estate, every_port))
+    intents.revise(actor, fabric, intent_of(estate, every_port))
     return fabric
 
 
@@ -70,7 +70,7 @@ def _discover(device_id: int) -> None:
     discovery.discover(endpoint.device, find_cables=lambda _: None)
 
 
-def _intent(estate: Estate, every_port: bool) -> Intent:
+def intent_of(estate: Estate, every_port: bool) -> Intent:
     assert DEMO_DESIGN.ecn
     least, most, _ = DEMO_DESIGN.ecn
     profile = PRESETS["s2d"].replace(ecn=EcnDesign(min_kilobytes=least, max_kilobytes=most))

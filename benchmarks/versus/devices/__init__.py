@@ -1,0 +1,1 @@
+"""Talking to lab devices, against nornir-netmiko and Ansible."""
