@@ -130,7 +130,9 @@ def unplan(actor: Actor, cable: PlannedCable) -> None:
 
 def unplanned(links: QuerySet[Link]) -> QuerySet[Link]:
     """The cables that have no plan on either port."""
-    return links.filter(a__plan_as_a=None, a__plan_as_b=None, b__plan_as_a=None, b__plan_as_b=None)
+    # With outer joins PostgreSQL expects next to no rows, and picks a plan that is quadratic.
+    plans = (PlannedCable.objects.filter(**{side: OuterRef(end)}) for end in "ab" for side in "ab")
+    return links.filter(*(~Exists(plan) for plan in plans))
 
 
 def accept(actor: Actor, fabric: Fabric, links: QuerySet[Link]) -> Tally:

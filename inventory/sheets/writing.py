@@ -11,6 +11,7 @@ from django.http import StreamingHttpResponse
 from core import exports
 from core.access import Actor, Right
 from core.exports import Sheet
+from inventory import cable_plan
 from inventory.device_edits import ENDPOINT_FIELDS
 from inventory.models import Credential, Device, Fabric, Link, PlannedCable, Port
 from inventory.sheets.columns import CABLES, COLUMNS, DEVICES, PORTS
@@ -69,11 +70,10 @@ def download(actor: Actor, fabric: Fabric, table: str, kind: str) -> StreamingHt
     actor.require(Right.VIEW, fabric.pk)
     if table == EVERYTHING and kind == "csv":
         raise ValidationError({"table": "CSV holds one table. Choose devices, ports or cables, or use xlsx."})
-    unplanned = fabric.links.filter(**{f"{end}__plan_as_{side}": None for end in "ab" for side in "ab"})
     sheets = [
         devices(fabric.devices.all()),
         ports(Port.objects.filter(device__fabric=fabric).order_by("device__name", "position")),
-        cables(fabric.planned_cables.all(), unplanned),
+        cables(fabric.planned_cables.all(), cable_plan.unplanned(fabric.links.all())),
     ]
     chosen = [sheet for sheet in sheets if table in (EVERYTHING, sheet.title)]
     return exports.download(actor, f"{fabric.name} {table}", kind, chosen, fabric_id=fabric.pk)

@@ -12,7 +12,7 @@ from core import audit
 from core.access import PORTAL
 from core.models import AuditRecord
 from core.views.base import EndlessPaginator
-from inventory import discovery
+from inventory import cable_plan, discovery
 from inventory.snapshots import snapshot_of
 from lossless.tracing import trace
 from portal import topology
@@ -137,3 +137,11 @@ def test_the_audit_api_goes_on_from_a_record():
     ids = list(AuditRecord.objects.values_list("id", flat=True))
     reply = api_for(person("root", "admin")).get("/api/v1/audit/", {"below": ids[1], "limit": 2})
     assert [record["id"] for record in reply.json()["results"]] == ids[2:4]
+
+
+def test_a_cable_is_unplanned_only_while_neither_port_is_at_either_end_of_a_plan():
+    fabric = estate.build(10)
+    first, second, third, fourth, *others = fabric.links.all()
+    fabric.planned_cables.create(a=first.a, b=second.a)
+    fabric.planned_cables.create(a=third.b, b=fourth.b)
+    assert list(cable_plan.unplanned(fabric.links.all())) == others
