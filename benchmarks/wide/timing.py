@@ -20,8 +20,8 @@ from inventory.models import Fabric
 from tests.estate import undone
 
 MOST_RUNS = 5
-# A case is repeated until it has had this much, and its first run is left out unless that took a second.
-ENOUGH_MS, LONG_MS = 100, 1000
+# A case is repeated until it has had this much, and its first run is left out unless that was long.
+ENOUGH_MS, LONG_MS = 100, 10_000
 FRESH_SECONDS = 15
 
 
