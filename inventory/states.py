@@ -5,7 +5,7 @@ from weakref import WeakValueDictionary
 from django.db.models import QuerySet
 from django.db.models.functions import MD5
 
-from inventory.models import CurrentState, Fabric
+from inventory.models import CurrentState, Device, Fabric
 from lossless.state import State
 
 _parsed: WeakValueDictionary[str, State] = WeakValueDictionary()
@@ -18,6 +18,10 @@ def states_of(fabric: Fabric) -> dict[str, State]:
     states = by_device_name(CurrentState.objects.filter(device__fabric=fabric))
     _latest[fabric.pk] = list(states.values())
     return states
+
+
+def state_of(device: Device) -> State | None:
+    return next(iter(by_device_name(CurrentState.objects.filter(device=device)).values()), None)
 
 
 def by_device_name(rows: QuerySet[CurrentState]) -> dict[str, State]:

@@ -8,9 +8,9 @@ from django.core.exceptions import ValidationError
 from core import audit
 from core.access import Actor, Right
 from inventory import fabrics, intent_parts, intents
-from inventory.models import CurrentState, Device
+from inventory.models import Device
+from inventory.states import state_of
 from lossless.compare import compare
-from lossless.state import State
 from lossless.values import PortRef
 from lossless.wanted import wanted_by_device
 from lossless.wording import SETTING_LABELS, describe
@@ -26,14 +26,9 @@ class Drift:
     adopted: bool
 
 
-def _state_of(device: Device) -> State | None:
-    current = CurrentState.objects.filter(device=device).first()
-    return current.state if current else None
-
-
 def of_device(device: Device) -> list[Drift]:
     """Every difference from the profiles as last read, adopted or not."""
-    state = _state_of(device)
+    state = state_of(device)
     if state is None:
         return []
     intent = intent_parts.of_devices(device.fabric, [device])
@@ -63,7 +58,7 @@ def adopt(
     with audit.action():
         fabrics.require_idle(device.fabric_id)
         differing = {each.port for each in of_device(device) if each.setting == setting}
-        state = _state_of(device)
+        state = state_of(device)
         if state is None or not differing or not differing.issuperset(ports):
             raise ValidationError({"setting": "That setting does not differ from the profile there."})
         intent, by_name = intents.current(device.fabric), state.port_by_name

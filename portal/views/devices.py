@@ -17,8 +17,9 @@ from inventory import cable_plan, cabling, captures, snapshots
 from inventory.filters import DeviceFilter
 from inventory.forms.devices import MomentForm
 from inventory.intents import UNMANAGED_KINDS
-from inventory.models import Capture, CurrentState, Device, Endpoint, Link, Network, Port, StateRecord
+from inventory.models import Capture, Device, Endpoint, Link, Network, Port, StateRecord
 from inventory.sheets import writing
+from inventory.states import state_of
 from inventory.views import access
 from inventory.views.base import FabricTablePage, fabric_crumbs
 from inventory.views.devices import device_crumbs
@@ -62,11 +63,6 @@ class DeviceList(HealthTablePage, FabricTablePage):
 
     def export_sheet(self, rows: QuerySet[Device]) -> Sheet:
         return writing.devices(rows)
-
-
-def _state_of(device: Device) -> State | None:
-    current = CurrentState.objects.filter(device=device).first()
-    return current.state if current else None
 
 
 def _port_columns(settings: dict[str, tuple[Setting, ...]]) -> dict[str, Callable[[ReadPort], Any]]:
@@ -140,7 +136,7 @@ class DeviceDetail(_StatePage, DetailPage):
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         device = self.object
-        if state := _state_of(device):
+        if state := state_of(device):
             rows = dict(device.ports.values_list("name", "pk"))
             far_ends = cabling.far_ends(Link.objects.filter(cable_plan.at_ports(rows.values())))
             context |= self.describe(state, rows, far_ends, wanted_on(device, state))
@@ -219,7 +215,7 @@ class PortDetail(DetailPage):
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         device, read = self.object.device, self.object.state
-        state = _state_of(device)
+        state = state_of(device)
         assert state is not None
         settings = settings_of(read, state, wanted_on(device, state).get(read.name))
         holders = [port.name for port in state.ports if read.name in port.members]
