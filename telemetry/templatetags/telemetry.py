@@ -1,6 +1,7 @@
 """The parts that other pages include. The page checks that its viewer may see what it passes."""
 
 from html import escape
+from operator import itemgetter
 from typing import Any
 
 from django import template
@@ -10,6 +11,7 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from core.listing import Listing, natural
 from core.templatetags.pages import badge
 from inventory.models import Device, Fabric, Port
 from lossless.findings import Outcome
@@ -22,6 +24,17 @@ from telemetry.rates import MEASURES, Activity
 register = template.Library()
 
 _RANGES = {"15 min": 900, "1 h": 3600, "6 h": 21_600, "24 h": 86_400, "7 d": 604_800, "30 d": 2_592_000}
+_RATE_LABELS = {
+    "load": "Load",
+    "rx_bytes": "In",
+    "tx_bytes": "Out",
+    "rx_pause": "Pauses in",
+    "tx_pause": "Pauses out",
+    "ecn_marks": "ECN marks",
+    "cnp": "CNPs",
+    "drops": "Drops",
+    "errors": "Errors",
+}
 _DOING = {
     "pauses": "Ports pausing",
     "drops": "Ports dropping",
@@ -129,8 +142,8 @@ def _polling(device: Device) -> dict[str, Any]:
     }
 
 
-@register.inclusion_tag("telemetry/device_rates.html")
-def device_rates(device: Device) -> dict[str, Any]:
+@register.inclusion_tag("telemetry/device_rates.html", takes_context=True)
+def device_rates(context: Context, device: Device) -> dict[str, Any]:
     """Ports without link are left out: a switch may have dozens."""
     rows = PortRates.objects.filter(port__device=device).exclude(port__document__link_up=False)
     names, polling = ("load", *FIGURES), _polling(device)
@@ -145,9 +158,12 @@ def device_rates(device: Device) -> dict[str, Any]:
         )
 
     found = rows.order_by("port__position").values_list("pk", "port__name", *names)
-    return polling | {
-        "rows": [(pk, name, cells(values)) for pk, name, *values in found if values.count(None) < len(names)]
-    }
+    reporting = [row for row in found if row[2:].count(None) < len(names)]
+    figures = {_RATE_LABELS[name]: itemgetter(place) for place, name in enumerate(names, 2)}
+    columns: dict[str, Any] = {"Port": lambda row: natural(row[1]), **figures}
+    listing = Listing(context["request"], "counters", reporting, columns, highest_first=list(figures))
+    shown = [(pk, name, cells(values)) for pk, name, *values in listing.page]
+    return polling | {"listing": listing, "rows": shown}
 
 
 @register.inclusion_tag("telemetry/charts.html")

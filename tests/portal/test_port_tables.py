@@ -28,6 +28,15 @@ def test_a_device_s_ports_are_paged_and_sort_by_number(leaf):
     assert listed(leaf, "ports", ports="all", ports_page=2, ports_sort="-port") == list(range(64, 0, -1))
 
 
+def test_a_device_s_counters_sort_with_what_is_unknown_last(leaf):
+    rates = PortRates.objects.filter(port__device=leaf)
+    rates.update(drops=None)
+    for number, drops in ((2, 9), (3, 10)):
+        rates.filter(port__name=f"Ethernet1/{number}").update(drops=drops)
+    assert listed(leaf, "counters", counters_sort="-drops")[:3] == [3, 2, 1]
+    assert listed(leaf, "counters", counters_sort="drops")[:3] == [2, 3, 1]
+
+
 def test_the_heat_map_exports_each_square_and_no_stale_value(leaf):
     def exported():
         reply = pages.signed_in().get(reverse("heat_map"), {"q": leaf.name, "by": "drops", "export": "csv"})
