@@ -10,7 +10,8 @@ from core.access import Right
 from core.forms.base import add_errors
 from core.views.base import ActionPage, Crumbs, DetailPage, FormPage
 from inventory.models import Device, Fabric, Network
-from inventory.views.base import FabricTablePage
+from inventory.views.base import FabricTablePage, fabric_crumbs
+from inventory.views.devices import device_crumbs
 from telemetry import events, health, other_sides, path_table, paths, rates, triage
 from telemetry.filters import FindingFilter
 from telemetry.forms import NoteForm, PathForm, UntilForm
@@ -19,10 +20,7 @@ from telemetry.tables import FindingTable
 
 
 def _findings_of(fabric: Fabric) -> Crumbs:
-    return [
-        ("Findings", reverse("findings")),
-        (fabric.name, reverse("findings", query={"fabric": fabric.pk})),
-    ]
+    return fabric_crumbs(fabric, "Findings", "findings")
 
 
 class FindingList(FabricTablePage):
@@ -90,7 +88,7 @@ class TriagePage(FormPage):
         self.actor.require(Right.OPERATE, self.object.fabric_id)
 
     def crumbs(self) -> Crumbs:
-        return [(str(self.object), self.object.get_absolute_url())]
+        return [*_findings_of(self.object.fabric), (str(self.object), self.object.get_absolute_url())]
 
 
 class Acknowledge(TriagePage):
@@ -132,6 +130,9 @@ class StartMaintenance(UntilPage):
     submit_label = "Start maintenance"
     lasts = timedelta(hours=4)
 
+    def crumbs(self) -> Crumbs:
+        return device_crumbs(self.object)
+
     def perform(self, form: UntilForm) -> str:
         triage.start_maintenance(self.actor, self.object, **form.cleaned_data)
         return str(self.object.get_absolute_url())
@@ -169,10 +170,8 @@ class PathPage(DetailPage):
     queryset = Network.objects.select_related("fabric", "profile")
 
     def crumbs(self) -> Crumbs:
-        return [
-            ("Networks", reverse("networks")),
-            (self.object.name, reverse("network", args=[self.object.pk])),
-        ]
+        above = fabric_crumbs(self.object.fabric, "Networks", "networks")
+        return [*above, (self.object.name, self.object.get_absolute_url())]
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         form = PathForm(self.object, self.request.GET.dict())
