@@ -92,7 +92,7 @@ def test_shares_are_changed_a_side_at_a_time_and_no_host_loses_both_paths(lab, s
     approve_and_apply(operator, approver)
     raised = [each.device for each in lab.commands if each.outcome == "done" and RAISES.search(each.line)]
     assert (raised, lab.outages) == (["sw-a", "sw-b", "h1", "h2"], [])
-    assert {each.port_view(each.data_ports[0]).ets_percent[3] for each in built.devices} == {60}
+    assert [each.saved() for each in built.switches] == [each.running() for each in built.switches]
 
     follow(operator, "Changes")
     operator.get_by_label("Ticket").fill(TICKET)
