@@ -9,6 +9,7 @@ from requests import Response
 
 from benchmarks.versus.measuring import Side
 from benchmarks.versus.netbox.site import Site
+from core.listing import PER_PAGE
 
 PAGE_ROWS = 50
 
@@ -80,9 +81,9 @@ def of_pages(estate: dict[str, Any]) -> Iterator[Read]:
     yield Read("Page: device list", 7, partial(_linked, "devices", set(ids)), ids[:PAGE_ROWS], *paths)
     for role in ("host", "switch"):
         pk = next(device["id"] for device in devices if device["role"] == role)
-        ports = [port["id"] for port in estate["ports"] if port["device"] == pk]
+        ports = [port["id"] for port in estate["ports"] if port["device"] == pk][:PER_PAGE]
         yield Read(
-            f"Page: a {role} with its {len(ports)} ports",
+            f"Page: a {role} with {len(ports)} ports",
             5,
             partial(_linked, "(?:ports|interfaces)", set(ports)),
             ports,
