@@ -5,6 +5,7 @@ from contextlib import closing, suppress
 from datetime import datetime
 
 from django.core.exceptions import ValidationError
+from django.db.models import Q
 from django.utils import timezone
 
 from core import audit, leases
@@ -23,7 +24,7 @@ from drivers.errors import (
     UnreadableOutput,
 )
 from inventory import cabling, connections, fabrics, parts
-from inventory.models import CurrentState, Device, Fabric, StateRecord
+from inventory.models import CurrentState, Device, Fabric, Link, StateRecord
 from lossless.history import alterations
 from lossless.state import State
 
@@ -118,7 +119,16 @@ def note_failure(device: Device, error: DeviceError) -> None:
         if stored.exclude(error_kind=error.kind).exists():
             audit.record(PORTAL, "device.read_failed", device, after={"kind": error.kind}, detail=str(error))
             fabrics.reevaluate(device.fabric_id)
+        if stored.filter(error_kind="").exists():
+            _read_neighbours_soon(device)
         stored.update(error=storable(str(error)), error_kind=error.kind)
+
+
+def _read_neighbours_soon(device: Device) -> None:
+    """Only their links can tell a device that is off from one that has lost its management connection."""
+    cables = Link.objects.filter(Q(a__device=device) | Q(b__device=device))
+    ends = {pk for pair in cables.values_list("a__device", "b__device") for pk in pair} - {device.pk}
+    Device.objects.filter(pk__in=ends, error_kind="").update(next_read_at=timezone.now())
 
 
 def as_stored(state: State) -> State:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
@@ -80,6 +80,14 @@ def of_fabrics(fabrics: Iterable[Fabric]) -> dict[int, Health]:
 def of_devices(devices: Iterable[Device]) -> dict[int, Health]:
     """By device id, in three queries."""
     return _health({device.pk: (device.fabric_id, device.name) for device in devices}, "device", "device")
+
+
+def as_felt_by(device: Device) -> Health:
+    """Its own health, and the faults on other devices that its storage suffers from."""
+    own = of_devices([device])[device.pk]
+    others = Finding.objects.open().affecting(device).exclude(device=device)
+    counts = Counter(others.values_list("severity", flat=True))
+    return replace(own, critical=own.critical + counts["critical"], warning=own.warning + counts["warning"])
 
 
 def _health(

@@ -148,7 +148,7 @@ class DeviceDetail(_StatePage, DetailPage):
             capture=capture,
             captured_at=Capture.objects.filter(device=device).values_list("at", flat=True).first(),
             refresh_seconds=1 if standing.get("busy") or (capture and not capture.finished) else 10,
-            health=health.of_devices([device])[device.pk],
+            health=health.as_felt_by(device),
             records=AuditRecord.objects.filter(device_id=device.pk).defer("detail")[:RECENT],
             **context,
         )

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 from django import db
@@ -121,3 +122,14 @@ def test_cables_are_found_once_after_a_burst_of_reads(fabric, lab, monkeypatch):
     monkeypatch.setattr(tasks, "FEW_READS", 0)
     enrol(fabric, single_sided(lab, "nxos", ["linux", "linux"]).devices)
     assert (Link.objects.count(), Job.objects.filter(kind="find_cables").count()) == (2, 1)
+
+
+def test_a_switch_that_stops_answering_has_its_neighbours_read_at_once(fabric, lab):
+    rows = enrol(fabric, single_sided(lab, "nxos", ["linux", "linux"]).devices)
+    Device.objects.update(next_read_at=timezone.now() + timedelta(hours=1))
+    lab.kill(lab.devices["sw-a"], power_off=True)
+    devices.test_access(PORTAL, rows["sw-a"])
+    run_jobs()
+    tasks.read_due_devices()
+    run_jobs()
+    assert [port.state.link_up for port in Port.objects.filter(name="ens1f0np0")] == [False, False]

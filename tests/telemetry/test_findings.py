@@ -163,3 +163,7 @@ def test_an_accepted_finding_returns_when_it_turns_critical(rig):
     )
     rig.poll(MANY_ERRORS)
     assert rig.open() == CRC
+
+
+def test_a_host_is_not_healthy_while_a_fault_on_its_switch_port_affects_it(rig, finding):
+    assert [health.as_felt_by(rig.device(name)).critical for name in ("h1", "h2", "sw-a")] == [1, 0, 1]
