@@ -14,10 +14,12 @@ from benchmarks.versus.netbox.ours import Dropless
 from benchmarks.versus.netbox.site import Servers, Site, new_servers
 from benchmarks.versus.netbox.theirs import NAME, NetBox, first_migration
 from benchmarks.versus.table import Goal, Row
+from portal import gunicorn_config
 
 GOALS_AT = 1000
 READING, WRITING, STARTING, IDLING = Goal(10, 10), Goal(20, 20), Goal(20, 20), Goal(memory=3)
 IDLE_SECONDS = 1
+OUR_THREADS, THEIR_THREADS = gunicorn_config.threads, 3
 
 
 def compare(options: Options) -> Iterator[Row]:
@@ -105,7 +107,8 @@ def _at_size(size: int, options: Options) -> Iterator[Row]:
             ):
                 # A small one first, for the code to be loaded.
                 alternate(sides(2), runs=1, warm_ups=0)
-                yield row(work.format(rows), sides(rows), WRITING, 3)
+                # At 1,000, a round of the two writes takes NetBox over a minute.
+                yield row(work.format(rows), sides(rows), WRITING, 3 if size < 1000 else 1)
 
 
 def _require_same(ours: Site, theirs: Site, estate: dict[str, Any]) -> None:
@@ -122,7 +125,11 @@ def _idle(site: Site) -> Side:
 def _reading(read: reads.Read, ours: Site, theirs: Site, size: int, runs: int) -> Iterator[Row]:
     paths = [read.theirs, *[f"{read.theirs}&brief=1"] * read.brief]
     sides = [read.side(ours, read.ours), *(read.side(theirs, path) for path in paths)]
-    own, full, *brief = alternate(sides, runs=runs)
+    # Requests take turns on a process's threads, each with a database connection that starts cold.
+    for side, threads in zip(sides, (OUR_THREADS, THEIR_THREADS, 1), strict=False):
+        for _ in range(threads):
+            side.work()
+    own, full, *brief = alternate(sides, runs=runs, warm_ups=0)
     yield Row(read.work, size, NAME, own, full, READING)
     for figures in brief:
         yield Row(f"{read.work}, NetBox's brief", size, NAME, own, figures)
