@@ -7,7 +7,9 @@ from contextlib import contextmanager
 def collector_paused() -> Iterator[None]:
     """For work that makes many objects and few cycles. On a large fabric, half its time went to looking for them."""
     was_running = gc.isenabled()
-    gc.disable()
+    # Only who will start it again may stop it, or two threads could leave it stopped for good.
+    if was_running:
+        gc.disable()
     try:
         yield
     finally:

@@ -3,6 +3,7 @@ import os
 import re
 import socket
 import subprocess
+import threading
 import time
 from contextlib import closing, suppress
 
@@ -182,10 +183,13 @@ def test_old_algorithms_need_permission(lab, access_to):
     assert old.logins == [("admin", True)]
 
 
-def test_a_reply_has_no_echo_or_prompt_and_takes_no_sleep(channel):
-    started = time.monotonic()
+def test_a_reply_has_no_echo_or_prompt_and_takes_no_sleep(channel, monkeypatch):
+    sleepers, sleep = [], time.sleep
+    monkeypatch.setattr(
+        time, "sleep", lambda seconds: (sleepers.append(threading.get_ident()), sleep(seconds))
+    )
     assert {channel.run("show hostname").text.strip() for _ in range(50)} == {"sw1"}
-    assert time.monotonic() - started < 2
+    assert threading.get_ident() not in sleepers
     channel.run("configure terminal")
     assert channel.prompt == "sw1(config)# "
 
