@@ -17,6 +17,7 @@ from drivers.errors import DeviceError, UnreadableOutput
 from inventory import connections
 from inventory.models import Device
 from lossless.state import State
+from telemetry import stalls
 from telemetry.meter import Meter, Reading
 
 log = logging.getLogger(__name__)
@@ -71,6 +72,8 @@ class Watch:
         self._login = target.login
         self._failures = 0
         self._retry_at = -math.inf
+        self._paused: set[str] = set()
+        self._look_again_at = -math.inf
 
     def run(self, deliver: Callable[[Polled], None]) -> None:
         wait = self.seconds_to_first_turn()
@@ -88,6 +91,8 @@ class Watch:
     def seconds_to_next_turn(self) -> float:
         """Each device has its own moment in the interval. Turns that pass during a slow poll are dropped."""
         interval = self.target.interval
+        if (sooner := self._look_again_at - self._clock()) > 0:
+            return sooner
         wait = (self.target.device.pk * _GOLDEN_RATIO * interval - self._clock()) % interval
         return wait if wait > interval / 4 else wait + interval
 
@@ -124,6 +129,11 @@ class Watch:
             interval=max(target.interval, counters.refresh_seconds),
             speeds_mbps=target.speeds_mbps,
         )
+        paused = stalls.heavily_paused(reading, target.speeds_mbps)
+        # A storm that began late in this interval would otherwise show only at the end of the next.
+        if paused - self._paused and began - self._look_again_at > target.interval:
+            self._look_again_at = began + target.interval / 2
+        self._paused = paused
         wants_read = self._failures > 1 or reading.rebooted_at is not None
         self._failures = 0
         refresh = counters.refresh_seconds if counters.refresh_seconds > target.interval else 0

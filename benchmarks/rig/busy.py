@@ -44,7 +44,8 @@ class _Reply:
         pieces = _MARKED.split(text.replace("%", "%%"))
         self._template, self._rates = "%d".join(pieces[::2]), list(map(float, pieces[1::2]))
         self._totals: list[float] = before._totals if before else [rate * 86_400 for rate in self._rates]
-        self._at = now
+        # New rates hold from when the old ones were last counted, not from the next poll.
+        self._at: float = before._at if before else now
 
     def text(self, now: float) -> str:
         seconds, self._at, chance = now - self._at, now, random.random

@@ -48,6 +48,8 @@ def _add_plain_row(model, number):
 
 
 def _plain(field, number):
+    if field.related_model is field.model:
+        return None
     if field.is_relation:
         others = field.related_model.objects.order_by("pk")
         if others.count() <= number:

@@ -73,6 +73,20 @@ def test_the_poll_that_first_shows_a_stall_asks_for_an_evaluation(live):
     assert [asks(), asks()] == [True, False]
 
 
+def test_a_storm_that_begins_just_before_a_poll_is_looked_at_again_after_half_an_interval(live):
+    live.lab.set_load(0.9)
+    live.poll(), live.poll()
+    live.clock.advance(29)
+    live.lab.stick_receiver(live.lab.devices["h1"], live.side.host_ports[0].port)
+    live.poll(1)
+    live.evaluate()
+    assert live.open() == []
+    assert live.poller.watches[live.device("h1").pk].seconds_to_next_turn() == 15
+    live.poll(15)
+    live.evaluate()
+    assert [code for code, _ in live.open()] == ["pause_storm"]
+
+
 def test_a_worker_polls_only_the_fabrics_of_its_groups(live, settings):
     assert live.poll() == ALL_WELL
     live.close()
