@@ -14,12 +14,19 @@ def look(page, name):
         page.screenshot(path=Path(folder) / f"{name}.png", full_page=True)
 
 
+def _click(page, role, name):
+    page.get_by_role(role, name=name, exact=True).first.click()
+    # A click returns once the next page has begun to arrive. Until it has loaded, its scripts have not
+    # run, and Chromium may refuse to reload it.
+    page.wait_for_load_state()
+
+
 def press(page, name):
-    page.get_by_role("button", name=name, exact=True).first.click()
+    _click(page, "button", name)
 
 
 def follow(page, name):
-    page.get_by_role("link", name=name, exact=True).first.click()
+    _click(page, "link", name)
 
 
 def expect_status(page, status):
