@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
+from urllib.parse import urlencode
 
 from django.core.paginator import Paginator
 from django.http import HttpRequest
@@ -41,11 +42,12 @@ class Listing(Generic[Row]):
         *,
         highest_first: Sequence[str] = (),
     ) -> None:
-        self.name, self._query = name, request.GET
+        self.name, self._query = name, dict(request.GET.lists())
         asked = request.GET.get(f"{name}_sort", "")
         self.headers = []
         for label, key in columns.items():
-            up, down = slugify(label), f"-{slugify(label)}"
+            up = slugify(label)
+            down = f"-{up}"
             order = {up: "ascending", down: "descending"}.get(asked, "")
             if order:
                 known = sorted((row for row in rows if key(row) is not None), key=key, reverse=asked == down)
@@ -56,7 +58,5 @@ class Listing(Generic[Row]):
         self.page_urls = [(number, self._url(asked, number)) for number in self.page.paginator.page_range]
 
     def _url(self, sort: str, page: int) -> str:
-        query = self._query.copy()
-        for part, value in (("sort", sort), ("page", str(page) if page > 1 else "")):
-            query.setlist(f"{self.name}_{part}", [value] if value else [])
-        return f"?{query.urlencode()}#{self.name}"
+        own = {f"{self.name}_sort": [sort] if sort else [], f"{self.name}_page": [page] if page > 1 else []}
+        return f"?{urlencode({**self._query, **own}, doseq=True)}#{self.name}"

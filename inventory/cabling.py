@@ -1,6 +1,7 @@
 """Cables: those that LLDP shows, and the planned ones where it shows none."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
@@ -49,6 +50,21 @@ def far_ends(links: QuerySet[Link]) -> dict[int, Port]:
 
 def far_ends_of(ports: Iterable[Port]) -> dict[int, Port]:
     return far_ends(Link.objects.filter(cable_plan.at_ports(port.pk for port in ports)))
+
+
+class End(NamedTuple):
+    pk: int
+    label: str
+
+
+def named_far_ends(port_ids: Iterable[int]) -> dict[int, End]:
+    """As `far_ends`, without the cost of loading two ports and two devices for each cable."""
+    columns = (f"{end}{part}" for end in "ab" for part in ("", "__device__name", "__name"))
+    found: dict[int, End] = {}
+    for row in Link.objects.filter(cable_plan.at_ports(port_ids)).order_by().values_list(*columns):
+        a, b = (End(pk, f"{device} {name}") for pk, device, name in (row[:3], row[3:]))
+        found |= {a.pk: b, b.pk: a}
+    return found
 
 
 def create(actor: Actor, a: Port, b: Port) -> Link:

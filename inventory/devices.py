@@ -152,7 +152,7 @@ def discover_fabric(actor: Actor, fabric: Fabric) -> list[Job]:
 
 
 def _endpoint_of(device: Device) -> Endpoint:
-    endpoint = device.endpoints.select_related("credential").first()
+    endpoint = device.endpoint
     if not device.managed:
         raise Conflict(f"{device} is unmanaged, so it is never contacted.")
     if endpoint is None:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
@@ -34,6 +34,12 @@ class Health:
     passed: int
     not_checked: int
     evaluated_at: datetime | None
+    # Unresolved findings of other devices that affect this one. Only `as_felt_by` counts them.
+    elsewhere: int
+
+    @property
+    def has_findings(self) -> bool:
+        return any((self.critical, self.warning, self.info, self.set_aside))
 
     @property
     def stale(self) -> bool:
@@ -83,11 +89,20 @@ def of_devices(devices: Iterable[Device]) -> dict[int, Health]:
 
 
 def as_felt_by(device: Device) -> Health:
-    """Its own health, and the faults on other devices that its storage suffers from."""
-    own = of_devices([device])[device.pk]
-    others = Finding.objects.open().affecting(device).exclude(device=device)
-    counts = Counter(others.values_list("severity", flat=True))
-    return replace(own, critical=own.critical + counts["critical"], warning=own.warning + counts["warning"])
+    """Its own health, and the faults on other devices that its storage suffers from.
+
+    One query, if the device was loaded with its `results` and `fabric__evaluation`.
+    """
+    counts: Counter[str] = Counter()
+    findings = Finding.objects.unresolved().concerning(device).order_by()
+    for pk, state, severity in findings.values_list("device", "state", "severity"):
+        counts["elsewhere"] += pk != device.pk
+        if pk == device.pk or (state == Finding.State.OPEN and severity != "info"):
+            counts[_counted_as(state, severity)] += 1
+    if results := getattr(device, "results", None):
+        counts.update(passed=results.passed, not_checked=results.not_checked)
+    evaluation = getattr(device.fabric, "evaluation", None)
+    return _from(counts, evaluation, _suspects(evaluation)[device.name])
 
 
 def _health(
@@ -98,25 +113,36 @@ def _health(
     for pk, state, severity, count in findings.values_list(of_finding, "state", "severity").annotate(
         Count("pk")
     ):
-        counts[pk][severity if state == Finding.State.OPEN else "set_aside"] += count
+        counts[pk][_counted_as(state, severity)] += count
     results = DeviceResults.objects.filter(**{f"{of_result}__in": subjects}).values_list(of_result)
     for pk, passed, not_checked in results.annotate(Sum("passed"), Sum("not_checked")):
         counts[pk].update(passed=passed, not_checked=not_checked)
-    evaluated_at = {}
-    suspected: Counter[tuple[int, str | None]] = Counter()
-    for evaluation in Evaluation.objects.filter(fabric__in={fabric for fabric, _ in subjects.values()}):
-        evaluated_at[evaluation.pk] = evaluation.at
-        for (_, device, *_), _ in evaluation.suspects:
-            suspected.update([(evaluation.pk, device), (evaluation.pk, None)])
-    counted = ("critical", "warning", "info", "set_aside", "passed", "not_checked")
+    fabrics = {fabric for fabric, _ in subjects.values()}
+    evaluations = Evaluation.objects.in_bulk(fabrics)
+    suspects = {fabric: _suspects(evaluations.get(fabric)) for fabric in fabrics}
     return {
-        pk: Health(
-            evaluated_at=evaluated_at.get(subject[0]),
-            suspected=suspected[subject],
-            **{name: counts[pk][name] for name in counted},
-        )
-        for pk, subject in subjects.items()
+        pk: _from(counts[pk], evaluations.get(fabric), suspects[fabric][name])
+        for pk, (fabric, name) in subjects.items()
     }
+
+
+def _counted_as(state: str, severity: str) -> str:
+    return severity if state == Finding.State.OPEN else "set_aside"
+
+
+def _suspects(evaluation: Evaluation | None) -> Counter[str | None]:
+    """By device name, and for the whole fabric under None."""
+    devices = [device for (_, device, *_), _ in evaluation.suspects] if evaluation else []
+    return Counter([*devices, *[None] * len(devices)])
+
+
+def _from(counts: Counter[str], evaluation: Evaluation | None, suspected: int) -> Health:
+    counted = ("critical", "warning", "info", "set_aside", "passed", "not_checked", "elsewhere")
+    return Health(
+        evaluated_at=evaluation.at if evaluation else None,
+        suspected=suspected,
+        **{name: counts[name] for name in counted},
+    )
 
 
 def results_of(row: DeviceResults) -> list[CheckResult]:

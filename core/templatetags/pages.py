@@ -8,14 +8,14 @@ from typing import Any
 
 from django import template
 from django.template import Context
-from django.template.base import render_value_in_context
 from django.template.loader_tags import BLOCK_CONTEXT_KEY
-from django.urls import reverse
+from django.urls import get_script_prefix, reverse
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from lucide.templatetags.lucide import lucide
 
+from core import cells
 from core.access import Actor, Right
 
 register = template.Library()
@@ -171,10 +171,20 @@ def post_button(
 
 @register.simple_tag(takes_context=True)
 def nav_link(context: Context, route: str, label: str, icon_name: str) -> SafeString:
-    url, path = reverse(route), context["request"].path
-    current = path == url if url == "/" else path.startswith(url)
-    mark = SafeString(' aria-current="page"' if current else "")
-    return format_html('<a href="{}"{}>{}{}</a>', url, mark, icon(icon_name), label)
+    url, elsewhere, here = _menu_item(get_script_prefix(), route, label, icon_name)
+    path = context["request"].path
+    return here if (path == url if url == "/" else path.startswith(url)) else elsewhere
+
+
+@lru_cache(maxsize=512, typed=True)
+def _menu_item(prefix: str, route: str, label: str, icon_name: str) -> tuple[str, SafeString, SafeString]:
+    """Its address, which turns on `prefix`, and its link as drawn on other pages and on its own."""
+    url, content = reverse(route), format_html("{}{}", icon(icon_name), label)
+    return (
+        url,
+        format_html('<a href="{}">{}</a>', url, content),
+        format_html('<a href="{}" aria-current="page">{}</a>', url, content),
+    )
 
 
 @register.simple_tag(takes_context=True)
@@ -191,11 +201,4 @@ def same_as(context: Context, block_name: str) -> SafeString:
 
 @register.simple_tag(takes_context=True)
 def table_rows(context: Context, table: Any) -> SafeString:
-    """Several times faster than a loop in the template, as a column's attributes are worked out once."""
-    cells = [(column.name, f"<td {column.attrs['td'].as_html()}>") for column in table.columns]
-    html = []
-    for row in table.paginated_rows:
-        html.append(f"<tr {row.attrs.as_html()}>")
-        html += (f"{td}{render_value_in_context(row.get_cell(name), context)}</td>" for name, td in cells)
-        html.append("</tr>\n")
-    return SafeString("".join(html))
+    return cells.rows_of(table, context)

@@ -1,10 +1,16 @@
+from typing import Any
+
 from django import template
 from django.utils.html import format_html_join
 
 from core.templatetags.pages import badge
+from inventory import cabling
+from inventory.models import Device
 from lossless.wording import describe
 
 register = template.Library()
+
+MOST_LISTED = 64
 
 
 @register.simple_tag
@@ -31,3 +37,15 @@ def speed(mbps: int | None) -> str:
 @register.filter
 def transports(names: tuple[str, ...] | None) -> str:
     return "unknown" if names is None else ", ".join(describe("transport", name) for name in names) or "none"
+
+
+@register.inclusion_tag("inventory/entered_ports.html", takes_context=True)
+def entered_ports(context: template.Context, device: Device) -> dict[str, Any]:
+    ports = list(device.ports.filter(entered=True)[: MOST_LISTED + 1])
+    far_ends = cabling.far_ends_of(ports) if ports else {}
+    return {
+        "request": context["request"],
+        "device": device,
+        "ports": [(port, far_ends.get(port.pk)) for port in ports[:MOST_LISTED]],
+        "more": len(ports) > MOST_LISTED,
+    }

@@ -2,7 +2,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, Prefetch, QuerySet, Subquery
 from django.http import Http404
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
@@ -13,11 +13,11 @@ from core.exports import Sheet
 from core.listing import Listing, natural
 from core.models import AuditRecord, Job
 from core.views.base import Crumbs, DetailPage, Page
-from inventory import cable_plan, cabling, captures, snapshots
+from inventory import cabling, captures, snapshots
 from inventory.filters import DeviceFilter
 from inventory.forms.devices import MomentForm
 from inventory.intents import UNMANAGED_KINDS
-from inventory.models import Capture, Device, Endpoint, Link, Network, Port, StateRecord
+from inventory.models import Device, Endpoint, Network, Port, StateRecord
 from inventory.sheets import writing
 from inventory.states import state_of
 from inventory.views import access
@@ -80,7 +80,7 @@ def _port_columns(settings: dict[str, tuple[Setting, ...]]) -> dict[str, Callabl
 
 class _StatePage(Page):
     def describe(
-        self, state: State, rows: dict[str, int], far_ends: dict[int, Port], wanted: dict[str, Wanted]
+        self, state: State, rows: dict[str, int], far_ends: dict[int, cabling.End], wanted: dict[str, Wanted]
     ) -> dict[str, Any]:
         """What `portal/state.html` shows. A switch's unused ports are left out unless asked for."""
         bundled = {member for port in state.ports for member in port.members}
@@ -123,7 +123,11 @@ class _StatePage(Page):
 
 
 class DeviceDetail(_StatePage, DetailPage):
-    queryset = Device.objects.select_related("fabric").prefetch_related("endpoints__credential")
+    queryset = (
+        Device.objects.select_related("fabric__evaluation", "results", "poll", "maintenance", "capture")
+        .defer("poll__data", "capture__text")
+        .prefetch_related(Prefetch("endpoints", Endpoint.objects.select_related("credential")))
+    )
     template_name = "portal/device.html"
 
     def crumbs(self) -> Crumbs:
@@ -137,16 +141,18 @@ class DeviceDetail(_StatePage, DetailPage):
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         device = self.object
         if state := state_of(device):
-            rows = dict(device.ports.values_list("name", "pk"))
-            far_ends = cabling.far_ends(Link.objects.filter(cable_plan.at_ports(rows.values())))
-            context |= self.describe(state, rows, far_ends, wanted_on(device, state))
+            ports = Port.objects.filter(device=device).order_by().values_list("name", "pk", "entered")
+            rows = {name: pk for name, pk, _ in ports}
+            context |= self.describe(
+                state, rows, cabling.named_far_ends(rows.values()), wanted_on(device, state)
+            )
+            context["has_entered"] = any(entered for *_, entered in ports)
         standing = access.standing(self.actor, device)
         capture = Job.objects.filter(kind=captures.JOB, subject_id=device.pk).order_by("-pk").first()
         return super().get_context_data(
             access=standing,
-            networks=Network.objects.filter(pk__in=device.ports.values("networks")),
+            networks=Network.objects.filter(ports__device=device).only("name").distinct(),
             capture=capture,
-            captured_at=Capture.objects.filter(device=device).values_list("at", flat=True).first(),
             refresh_seconds=1 if standing.get("busy") or (capture and not capture.finished) else 10,
             health=health.as_felt_by(device),
             records=AuditRecord.objects.filter(device_id=device.pk).defer("detail")[:RECENT],
@@ -202,7 +208,7 @@ class DevicePast(_StatePage, TemplateView):
 
 
 class PortDetail(DetailPage):
-    queryset = Port.objects.select_related("device__fabric")
+    queryset = Port.objects.select_related("device__fabric__evaluation", "device__results")
     template_name = "portal/port.html"
 
     def crumbs(self) -> Crumbs:
@@ -221,7 +227,7 @@ class PortDetail(DetailPage):
         holders = [port.name for port in state.ports if read.name in port.members]
         return super().get_context_data(
             read=read,
-            health=health.of_devices([device])[device.pk],
+            health=health.as_felt_by(device),
             outdated=not self.object.present or snapshots.distrust(device),
             state=state,
             settings=[

@@ -26,6 +26,10 @@ class FindingQuerySet(models.QuerySet["Finding"]):
         rows = self.filter(fabric=device.fabric_id).alias(names=Cast("affected", models.TextField()))
         return rows.filter(models.Q(names__contains=escaped) | models.Q(names__contains=plain))
 
+    def concerning(self, device: Device) -> "FindingQuerySet":
+        """Its own, and those that affect it."""
+        return self.affecting(device) | self.filter(device=device)
+
     def worst_first(self) -> "FindingQuerySet":
         ranks = (models.When(severity=severity.value, then=rank) for rank, severity in enumerate(Severity))
         return self.select_related("fabric", "device").order_by(models.Case(*ranks), "-opened_at", "id")

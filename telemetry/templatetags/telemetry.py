@@ -5,9 +5,10 @@ from operator import itemgetter
 from typing import Any
 
 from django import template
-from django.db.models import F, Q, QuerySet
+from django.db.models import F
 from django.template import Context
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
@@ -18,7 +19,8 @@ from lossless.findings import Outcome
 from telemetry import health, rates, units
 from telemetry.health import Health
 from telemetry.metrics import FIGURES
-from telemetry.models import DeviceResults, Finding, Maintenance, Poll, PortRates
+from telemetry.models import Finding, PortRates
+from telemetry.models.findings import FindingQuerySet
 from telemetry.rates import MEASURES, Activity
 
 register = template.Library()
@@ -61,28 +63,29 @@ def fabric_health(fabric: Fabric, of: Health) -> dict[str, Any]:
 
 
 @register.inclusion_tag("telemetry/findings_table.html")
-def findings_table(of: Health, limit: int = 10, **place: int) -> dict[str, Any]:
-    """`place` is the id of a `fabric`, `device` or `port`, and `of` its health or its device's."""
-    rows = Finding.objects.unresolved().filter(**place).worst_first()
-    findings = list(rows[:limit])
+def findings_table(of: Health, place: Fabric | Device | Port, limit: int = 10) -> dict[str, Any]:
+    """`of` is the fabric's health, or else as felt by the device."""
+    where = {str(place._meta.model_name): place.pk}
+    rows = Finding.objects.unresolved().filter(**where)
+    findings = list(_worst(rows)[:limit]) if of.has_findings else []
     return {
-        "elsewhere": _elsewhere(**place)[:limit],
+        "elsewhere": _worst(_elsewhere(place))[:limit] if of.elsewhere else (),
         "findings": findings,
         "more": rows.count() - limit if len(findings) == limit else 0,
         "doubt": of.doubt,
-        "all_url": reverse("findings", query=place),
+        "all_url": reverse("findings", query=where),
     }
 
 
-def _elsewhere(device: int = 0, port: int = 0, **_: int) -> QuerySet[Finding]:
+def _worst(findings: FindingQuerySet) -> FindingQuerySet:
+    return findings.worst_first().select_related(None)
+
+
+def _elsewhere(place: Any) -> FindingQuerySet:
     """Other devices' findings that affect a host, or that affect it in the networks of one of its ports."""
-    host = (
-        Device.objects.filter(Q(pk=device) if device else Q(ports=port)).first() if device or port else None
-    )
-    if host is None:
-        return Finding.objects.none()
-    rows = Finding.objects.unresolved().affecting(host).exclude(device=host).worst_first()
-    return rows.filter(port__in=Port.objects.filter(networks__ports=port)) if port else rows
+    host = place.device if isinstance(place, Port) else place
+    rows = Finding.objects.unresolved().affecting(host).exclude(device=host)
+    return rows if place is host else rows.filter(port__in=Port.objects.filter(networks__ports=place))
 
 
 @register.inclusion_tag("telemetry/activity.html")
@@ -117,8 +120,8 @@ def top_ports(fabric: Fabric, activity: Activity) -> dict[str, Any]:
 
 @register.inclusion_tag("telemetry/device_checks.html", takes_context=True)
 def device_checks(context: Context, device: Device, of: Health) -> dict[str, Any]:
-    row = DeviceResults.objects.filter(device=device).select_related("device__fabric__evaluation").first()
-    results = health.results_of(row) if row else []
+    results = health.results_of(device.results) if hasattr(device, "results") else []
+    maintenance = getattr(device, "maintenance", None)
     return {
         "request": context["request"],
         "csrf_token": context.get("csrf_token"),
@@ -129,13 +132,13 @@ def device_checks(context: Context, device: Device, of: Health) -> dict[str, Any
             outcome.value: [result.title for result in results if result.outcome == outcome]
             for outcome in Outcome
         },
-        "maintenance": Maintenance.objects.current().filter(device=device).first(),
+        "maintenance": maintenance if maintenance and maintenance.until > timezone.now() else None,
         **_polling(device),
     }
 
 
 def _polling(device: Device) -> dict[str, Any]:
-    poll = Poll.objects.filter(device=device).defer("data").first()
+    poll = getattr(device, "poll", None)
     return {
         "poll": poll,
         "stale": rates.is_stale((poll.holds_until or poll.at) if poll else None, device.fabric),
