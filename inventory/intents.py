@@ -15,6 +15,7 @@ from core.access import Actor, Right
 from core.errors import field_errors
 from inventory import fabrics
 from inventory.models import Fabric, Port, Revision
+from inventory.validators import CONTROLS
 from lossless.history import intent_facts
 from lossless.intent import Intent
 from lossless.values import PortRef
@@ -102,12 +103,25 @@ def replace(actor: Actor, fabric: Fabric, document: Any) -> Intent:
         return current(fabric)
 
 
+def require_plain_names(new: Intent, old: Intent) -> None:
+    """Not the document's own rule, since an intent that was stored with such a name must still open."""
+
+    def names(intent: Intent) -> set[str]:
+        parts = (*intent.profiles, *intent.networks, *intent.clusters)
+        return {getattr(part, field, "") for part in parts for field in ("name", "side")}
+
+    for name in sorted(names(new) - names(old)):
+        if re.search(f"[{CONTROLS}]", name):
+            raise ValidationError(f"The name {name!a} holds a line break or a control character.")
+
+
 def revise(actor: Actor, fabric: Fabric, intent: Intent, *, change_id: int | None = None) -> None:
     """Add a revision, unless the intent is the current one. The caller has checked the permission."""
     with audit.action():
         old, document = current(fabric), pack(fabric, intent)
         if document == pack(fabric, old):
             return
+        require_plain_names(intent, old)
         with field_errors(skip=99):
             intent.having()
         revision = Revision.objects.create(

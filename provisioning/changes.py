@@ -34,6 +34,7 @@ def propose(
     with audit.action():
         current = intents.current(fabric)
         intent = intent or current
+        intents.require_plain_names(intent, current)
         change = Change.objects.create(
             fabric=fabric,
             author=actor.name,

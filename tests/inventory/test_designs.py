@@ -139,3 +139,20 @@ def test_a_fabric_is_deleted_only_once_empty_and_only_by_an_admin(estate, browse
     browser.post(reverse("fabric_delete", args=[estate.fabric.pk]))
     assert (Fabric.objects.count(), Network.objects.count()) == (0, 0)
     assert "(deleted)" in browser.get(reverse("audit")).text
+
+
+@pytest.mark.parametrize("name", ["a\u2028b", "a\u2029b", "a\x85b"], ids=ascii)
+def test_no_name_in_a_design_may_break_a_line(estate, name):
+    api, fabric = api_for(person("olive", "operator")), estate.fabric.pk
+    intent = api.get(f"/api/v1/fabrics/{fabric}/intent/").json()
+    intent["networks"][0]["name"] = name
+    replies = [
+        api.patch(f"/api/v1/profiles/{estate.profile.pk}/", {"name": name}),
+        api.patch(f"/api/v1/networks/{estate.network.pk}/", {"name": name}),
+        api.patch(f"/api/v1/networks/{estate.network.pk}/", {"side": name}),
+        api.put(f"/api/v1/fabrics/{fabric}/intent/", intent),
+        api.post("/api/v1/changes/", {"fabric": fabric, "intent": intent}),
+    ]
+    refusal = f"The name {name!a} holds a line break or a control character."
+    assert [(each.status_code, each.json()["detail"]) for each in replies] == [(400, refusal)] * 5
+    assert Profile.objects.get().name == estate.profile.name
