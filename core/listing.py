@@ -1,6 +1,5 @@
 """Sorts and pages rows that are already in memory, for a table that is one part of a larger page."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 from urllib.parse import urlencode
@@ -19,12 +18,6 @@ class Header(NamedTuple):
     url: str
     # As `aria-sort` words it, or empty.
     order: str
-
-
-def natural(text: str) -> list[str | int]:
-    """A key that puts Ethernet1/9 before Ethernet1/10."""
-    parts = re.split(r"([0-9]{1,18})", text.casefold())
-    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
 
 
 class Listing(Generic[Row]):

@@ -1,6 +1,8 @@
 """Setting names and values as operators read them, in findings, previews and pages alike."""
 
+import re
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
@@ -85,6 +87,17 @@ def _describe_ecn(ecn: Ecn) -> str:
     return f"{round(ecn.min_bytes / 1024)}-{round(ecn.max_bytes / 1024)} KB{probability}"
 
 
+@lru_cache(maxsize=4096)
+def natural(text: str) -> tuple[str | int, ...]:
+    """A key that puts Ethernet1/9 before Ethernet1/10."""
+    parts = re.split(r"([0-9]{1,18})", text.casefold())
+    return tuple(int(part) if place % 2 else part for place, part in enumerate(parts))
+
+
+def in_order(names: Iterable[str]) -> list[str]:
+    return sorted(sorted(names), key=natural)
+
+
 def listed(names: Iterable[object], most: int = 4) -> str:
     """Names for a sentence: "a, b and c", or "a, b, c, d and 9 more"."""
     items = list(names)
@@ -96,4 +109,4 @@ def listed(names: Iterable[object], most: int = 4) -> str:
 
 def some(names: Iterable[str], most: int = 6) -> str:
     """The same for names that have no order of their own."""
-    return listed(sorted(names), most)
+    return listed(in_order(names), most)

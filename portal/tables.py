@@ -2,17 +2,18 @@ from itertools import islice
 from typing import Any
 
 import django_tables2 as tables
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import BooleanField, Exists, ExpressionWrapper, OuterRef, Q, QuerySet
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 from django.utils.text import Truncator
 
+from core.facts import label, shown
 from core.models import AuditRecord, Job
 from core.tables import BadgeColumn, FabricColumn, TimeColumn
-from core.templatetags.pages import age, badge, shown, words
+from core.templatetags.pages import age, badge, words
 from inventory.models import Device
 from inventory.views.access import FAILURES
-from telemetry.health import Health
+from telemetry.health import Health, affected_among
 from telemetry.models import Finding
 from telemetry.templatetags.telemetry import health_badge
 
@@ -35,9 +36,14 @@ class HealthColumn(tables.Column):
         self.of_finding = of_finding
 
     def order(self, rows: QuerySet[Any], descending: bool) -> tuple[QuerySet[Any], bool]:
-        """By open findings. Descending puts the worst first."""
+        """By open findings. Descending puts the worst first, and a cause before those that it affects."""
         own = Finding.objects.open().filter(**{self.of_finding: OuterRef("pk")})
-        has = (Exists(own.filter(severity=severity)) for severity in ("critical", "warning"))
+        affected = affected_among(rows) if self.of_finding == "device" else {}
+        has: list[Any] = []
+        for severity in ("critical", "warning"):
+            has.append(Exists(own.filter(severity=severity)))
+            if ids := affected.get(severity):
+                has.append(ExpressionWrapper(Q(pk__in=ids), BooleanField()))
         return rows.order_by(*(each.desc() if descending else each.asc() for each in has), "name", "pk"), True
 
     def render(self, value: Health, record: object) -> str:
@@ -109,7 +115,7 @@ class AuditTable(tables.Table):
             "",
             '<div class="wraps"><span class="muted">{}</span> {} {}</div>',
             (
-                (name, cell("del", record.before, name), cell("ins", record.after, name))
+                (label(name), cell("del", record.before, name), cell("ins", record.after, name))
                 for name in islice(names, FACTS_IN_A_ROW)
             ),
         )
@@ -135,9 +141,9 @@ class JobTable(tables.Table):
             return format_html('<a href="{}">{}</a>', reverse("device", args=[record.subject_id]), name)
         if record.kind not in _SUBJECTS:
             return f"#{record.subject_id}"
-        route, label = _SUBJECTS[record.kind]
+        route, text = _SUBJECTS[record.kind]
         url = reverse(route, args=[record.subject_id])
-        return format_html('<a href="{}">{}</a>', url, label.format(record.subject_id))
+        return format_html('<a href="{}">{}</a>', url, text.format(record.subject_id))
 
     def render_took(self, record: Job) -> str:
         if not (record.started_at and record.finished_at):

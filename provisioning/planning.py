@@ -11,6 +11,7 @@ from lossless import exposure, waves
 from lossless.goals import Goal, goals_by_device
 from lossless.snapshot import Snapshot
 from lossless.steps import DevicePlan, Step
+from lossless.wording import in_order
 from provisioning import lifecycle, models, reverting, scopes, sharing
 from provisioning.briefing import Part, brief
 from provisioning.fleet import Fleet
@@ -41,8 +42,8 @@ def plan(change: Change) -> None:
     parts = {}
     for name in sorted(names):
         goal = goals.get(name, Goal())
-        own = {port: each for port, each in goal.ports.items() if (name, port) in scope}
-        missing = sorted(ref.port for ref in scope if ref.device == name and ref.port not in own)
+        own = {port: goal.ports[port] for port in in_order(goal.ports) if (name, port) in scope}
+        missing = in_order(ref.port for ref in scope if ref.device == name and ref.port not in own)
         # A new attachment needs both of its ends in scope. A host can reconnect one that exists by itself.
         attachments = tuple(
             each.replace(is_new=each.attachment not in current.attachments)

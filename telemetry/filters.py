@@ -5,9 +5,11 @@ from django.db.models import QuerySet
 
 from core.filters import FabricFilterSet, IdFilter
 from drivers.registry import DRIVERS
+from inventory.models import Device
 from lossless.checks.catalogue import CHECKS
 from telemetry import metrics
 from telemetry.models import Diagnostic, Finding
+from telemetry.models.findings import FindingQuerySet
 from telemetry.rates import MEASURES
 
 
@@ -22,10 +24,15 @@ class FindingFilter(OfDeviceFilter):
         choices=sorted(((code, check.title) for code, check in CHECKS.items()), key=lambda c: c[1]),
     )
     q = filters.CharFilter("summary", "icontains", label="Summary contains")
+    affects = IdFilter(method="felt_by", label="On or affecting this device")
 
     class Meta:
         model = Finding
         fields = ["state", "severity"]
+
+    def felt_by(self, rows: FindingQuerySet, _: str, device_id: int) -> FindingQuerySet:
+        device = Device.objects.filter(pk=device_id).first()
+        return rows.concerning(device) if device else rows.none()
 
 
 class RatesFilter(FabricFilterSet):

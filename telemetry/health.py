@@ -4,9 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from typing import Literal
 
-from django.db.models import Count, Sum
+import orjson
+from django.db.models import Count, Q, QuerySet, Sum, TextField
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from inventory.models import Device, Fabric
@@ -19,6 +22,10 @@ STALE_AFTER = 3 * EVALUATE_AT_LEAST_EVERY
 STALE = "The checks have not run lately. Is a worker running?"
 
 Status = Literal["critical", "warning", "unknown", "healthy"]
+# By id, each one's fabric, and its name if it is a device.
+_Subjects = dict[int, tuple[int, str | None]]
+_Counts = dict[int, Counter[str]]
+_FELT = ("critical", "warning")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -80,12 +87,14 @@ def _is_stale(evaluated_at: datetime | None) -> bool:
 
 def of_fabrics(fabrics: Iterable[Fabric]) -> dict[int, Health]:
     """By fabric id, in three queries."""
-    return _health({fabric.pk: (fabric.pk, None) for fabric in fabrics}, "fabric", "device__fabric")
+    subjects: _Subjects = {fabric.pk: (fabric.pk, None) for fabric in fabrics}
+    return _health(subjects, _own_findings(subjects, "fabric"), "device__fabric")
 
 
 def of_devices(devices: Iterable[Device]) -> dict[int, Health]:
     """By device id, in three queries."""
-    return _health({device.pk: (device.fabric_id, device.name) for device in devices}, "device", "device")
+    subjects = _named(devices)
+    return _health(subjects, _own_findings(subjects, "device"), "device")
 
 
 def as_felt_by(device: Device) -> Health:
@@ -105,15 +114,58 @@ def as_felt_by(device: Device) -> Health:
     return _from(counts, evaluation, _suspects(evaluation)[device.name])
 
 
-def _health(
-    subjects: dict[int, tuple[int, str | None]], of_finding: str, of_result: str
-) -> dict[int, Health]:
-    counts: dict[int, Counter[str]] = defaultdict(Counter)
+def as_felt_by_each(devices: Iterable[Device]) -> dict[int, Health]:
+    """The same for a list, by device id, in three queries."""
+    subjects = _named(devices)
+    return _health(subjects, _felt_findings(subjects), "device")
+
+
+def affected_among(devices: QuerySet[Device]) -> dict[str, list[int]]:
+    """By severity, the ids of those that an open finding is on or affects."""
+    counts = _felt_findings(
+        {pk: (fabric, name) for pk, fabric, name in devices.values_list("pk", "fabric", "name")}
+    )
+    return {severity: [pk for pk in counts if counts[pk][severity]] for severity in _FELT}
+
+
+def _named(devices: Iterable[Device]) -> _Subjects:
+    return {device.pk: (device.fabric_id, device.name) for device in devices}
+
+
+def _own_findings(subjects: _Subjects, of_finding: str) -> _Counts:
+    counts: _Counts = defaultdict(Counter)
     findings = Finding.objects.unresolved().filter(**{f"{of_finding}__in": subjects}).order_by()
     for pk, state, severity, count in findings.values_list(of_finding, "state", "severity").annotate(
         Count("pk")
     ):
         counts[pk][_counted_as(state, severity)] += count
+    return counts
+
+
+def _felt_findings(subjects: _Subjects) -> _Counts:
+    ids: dict[int, dict[str | None, int]] = defaultdict(dict)
+    for pk, (fabric, name) in subjects.items():
+        ids[fabric][name] = pk
+
+    # The faults of one switch tend to name the same hosts.
+    @cache
+    def named_in(fabric: int, names: str) -> set[int]:
+        return {ids[fabric][name] for name in ids[fabric].keys() & orjson.loads(names)}
+
+    spreading = Q(fabric__in=ids, state=Finding.State.OPEN, severity__in=_FELT)
+    findings = Finding.objects.filter(spreading | Q(device__in=subjects, resolved_at=None)).order_by()
+    counts: _Counts = defaultdict(Counter)
+    for fabric, device, state, severity, names in findings.values_list(
+        "fabric", "device", "state", "severity", Cast("affected", TextField())
+    ):
+        kind = _counted_as(state, severity)
+        for pk in named_in(fabric, names) | {device} if kind in _FELT else (device,):
+            if pk in subjects:
+                counts[pk][kind] += 1
+    return counts
+
+
+def _health(subjects: _Subjects, counts: _Counts, of_result: str) -> dict[int, Health]:
     results = DeviceResults.objects.filter(**{f"{of_result}__in": subjects}).values_list(of_result)
     for pk, passed, not_checked in results.annotate(Sum("passed"), Sum("not_checked")):
         counts[pk].update(passed=passed, not_checked=not_checked)

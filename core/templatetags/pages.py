@@ -1,24 +1,26 @@
 """The tags that every template has, without loading them."""
 
-import json
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
 from django import template
+from django.core.paginator import Paginator
 from django.template import Context
 from django.template.loader_tags import BLOCK_CONTEXT_KEY
 from django.urls import get_script_prefix, reverse
-from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from lucide.templatetags.lucide import lucide
 
-from core import cells
+from core import cells, facts
 from core.access import Actor, Right
+from core.listing import PER_PAGE
+from lossless import wording
 
 register = template.Library()
+register.filter(wording.in_order)
 
 # Each tone has a shape of its own, so that no status rests on colour.
 TONE_ICONS = {
@@ -85,7 +87,7 @@ def badge(status: str, label: str = "") -> SafeString:
 def _time(moment: datetime | None, style: str) -> SafeString:
     if not moment:
         return SafeString('<span class="muted">never</span>')
-    local = f"{timezone.localtime(moment):%Y-%m-%d %H:%M:%S %Z}"
+    local = facts.local_time(moment)
     return format_html(
         '<time datetime="{}" title="{}" data-age="{}">{}</time>', moment.isoformat(), local, style, local
     )
@@ -121,21 +123,27 @@ def live(element_id: str, seconds: float = 2, while_: Any = True) -> SafeString:
     )
 
 
-def shown(values: Mapping[str, Any], name: str) -> str | None:
-    """One side of a difference as text, or None if that side lacks it."""
-    if name not in values:
-        return None
-    value = values[name]
-    if value is None or value == "":
-        return "(empty)"
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+def _differing(before: Mapping[str, Any], after: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    return {
+        "rows": [(facts.label(name), facts.shown(before, name), facts.shown(after, name)) for name in names]
+    }
 
 
 @register.inclusion_tag("partials/diff.html")
 def diff(before: Mapping[str, Any] | None, after: Mapping[str, Any] | None) -> dict[str, Any]:
     before, after = before or {}, after or {}
+    return _differing(before, after, {**before, **after})
 
-    return {"rows": [(name, shown(before, name), shown(after, name)) for name in {**before, **after}]}
+
+@register.inclusion_tag("partials/paged_diff.html", takes_context=True)
+def paged_diff(context: Context, before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, Any]:
+    """For a design, which may name every port. It takes `?q=` and `?page=`, inside an element `difference`."""
+    request, names = context["request"], [*{**before, **after}]
+    sought = request.GET.get("q", "").strip()
+    found = [name for name in names if sought.casefold() in facts.label(name).casefold()] if sought else names
+    page = Paginator(wording.in_order(found), PER_PAGE).get_page(request.GET.get("page"))
+    shown = {"request": request, "page": page, "sought": sought, "long": len(names) > PER_PAGE}
+    return _differing(before, after, page) | shown
 
 
 @register.inclusion_tag("partials/folded.html")

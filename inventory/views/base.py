@@ -6,13 +6,24 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
+from django.db.models import Model
 from django.http import Http404, HttpRequest
 from django.shortcuts import render
 from django.urls import reverse
 
 from core.access import Right
 from core.views.base import Crumbs, FormPage, TablePage
-from inventory.models import Fabric
+from inventory.models import Device, Fabric, Network, Port, StateRecord
+
+# Filters that a link sets to an id, and that are shown by the row's name.
+_NAMED_FILTERS: dict[str, tuple[str, type[Model]]] = {
+    "device": ("Device", Device),
+    "affects": ("On or affecting", Device),
+    "cabled_to": ("Cabled to", Device),
+    "source": ("From", Device),
+    "port": ("Port", Port),
+    "network": ("Network", Network),
+}
 
 
 def fabric_crumbs(fabric: Fabric, label: str = "", route: str = "") -> Crumbs:
@@ -33,6 +44,7 @@ class FabricTablePage(TablePage):
     """A list whose `fabric` filter is a menu. Tables read names from `request.fabric_names`."""
 
     shown_filters: tuple[str, ...] = ("fabric",)
+    named_filters = _NAMED_FILTERS
     # Whether a row can belong to every fabric, so that the column matters even when there is just one.
     spans_fabrics = False
 
@@ -63,11 +75,23 @@ class FabricTablePage(TablePage):
         form = self.filterset.form
         form.fields["fabric"].label = form["fabric"].label = "Fabric"
         form.fields["fabric"].widget = forms.Select(choices=[("", "All"), *self.fabric_names.items()])
-        chosen = getattr(form, "cleaned_data", {}).get("fabric")
+        given = getattr(form, "cleaned_data", {})
+        for name, (label, model) in self.named_filters.items():
+            if isinstance(pk := given.get(name), int):
+                form[name].label = label
+                form.fields[name].widget = forms.Select(choices=[("", "All"), (pk, self._name_of(model, pk))])
+        chosen = given.get("fabric")
         # With one fabric there is nothing to choose.
         if chosen is None and len(self.fabric_names) == 1:
             [chosen] = self.fabric_names
         return super().get_context_data(fabric_id=chosen if chosen in self.fabric_names else None, **context)
+
+    def _name_of(self, model: type[Model], pk: int) -> str:
+        if row := self.actor.visible(model._default_manager.filter(pk=pk)).first():
+            return str(row)
+        past = self.actor.visible(StateRecord.objects.filter(device_id=pk))
+        name = model is Device and past.values_list("device_name", flat=True).first()
+        return f"{name} (removed)" if name else f"#{pk}"
 
 
 class FabricFormPage(FormPage):

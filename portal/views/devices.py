@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.views.generic import TemplateView
 
 from core.exports import Sheet
-from core.listing import Listing, natural
+from core.listing import Listing
 from core.models import AuditRecord, Job
 from core.views.base import Crumbs, DetailPage, Page
 from inventory import cabling, captures, snapshots
@@ -26,7 +26,7 @@ from inventory.views.devices import device_crumbs
 from lossless.state import Port as ReadPort
 from lossless.state import State
 from lossless.wanted import Wanted
-from lossless.wording import ranges
+from lossless.wording import natural, ranges
 from portal import topology
 from portal.port_settings import Setting, settings_of, wanted_on
 from portal.tables import DeviceTable
@@ -48,7 +48,7 @@ class DeviceList(HealthTablePage, FabricTablePage):
     table_class = DeviceTable
     filterset_class = DeviceFilter
     shown_filters = ("q", "fabric", "platform", "site", "rack", "tag")
-    health_of = health.of_devices
+    health_of = health.as_felt_by_each
     empty_text = "No devices yet."
 
     def get_table(self, **options: Any) -> Any:

@@ -12,10 +12,11 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from core.listing import Listing, natural
+from core.listing import Listing
 from core.templatetags.pages import badge
 from inventory.models import Device, Fabric, Port
 from lossless.findings import Outcome
+from lossless.wording import natural
 from telemetry import health, rates, units
 from telemetry.health import Health
 from telemetry.metrics import FIGURES
@@ -70,6 +71,9 @@ def findings_table(of: Health, place: Fabric | Device | Port, limit: int = 10) -
     findings = list(_worst(rows)[:limit]) if of.has_findings else []
     return {
         "elsewhere": _worst(_elsewhere(place))[:limit] if of.elsewhere else (),
+        "affecting_url": isinstance(place, Device)
+        and of.elsewhere > limit
+        and reverse("findings", query={"affects": place.pk}),
         "findings": findings,
         "more": rows.count() - limit if len(findings) == limit else 0,
         "doubt": of.doubt,

@@ -51,7 +51,7 @@ def test_a_dead_switch_is_replaced_and_every_path_returns(lab, serve, sign_in):
         expect(admin.locator("main").get_by_role("link", name=host, exact=True)).to_be_visible()
     look(admin, "replace-finding")
     follow(admin, "h1")
-    follow(admin, "Provision")
+    follow(admin, "Plan a change")
     press(admin, "Next")
     admin.get_by_label("Use or edit RoCE v2").check()
     press(admin, "Next")

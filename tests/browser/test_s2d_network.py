@@ -98,7 +98,7 @@ def test_a_fifth_node_joins_four_that_the_wizard_built_and_they_are_not_written_
     expect_status(operator, "No change")
     look(operator, "fifth-checked")
     follow(operator, "See the fabric's health.")
-    follow(operator, "Provision")
+    follow(operator, "Plan a change")
     for button in ("Next", "Next", "Preview the commands"):
         press(operator, button)
     expect_status(operator, "No change")

@@ -1,5 +1,6 @@
 """The order of a change, and what it proves before and after each wave."""
 
+import re
 from datetime import timedelta
 
 from django import db
@@ -265,3 +266,15 @@ def test_cancelling_stops_between_steps_and_undoes_the_wave_under_way(site):
     change = site.do(change, "apply")
     assert (change["status"], site.written_to(), site.configurations()) == ("rolled_back", ["sw-a"], start)
     assert "cancelled" in change["message"]
+
+
+def test_a_plan_takes_a_switch_s_ports_in_the_order_of_their_numbers(lab, site_of):
+    site = site_of(scenarios.single_sided(lab, "nxos", "linux"))
+    ports = [site.port("sw-a", f"Ethernet1/{number}") for number in (10, 2, 1)]
+    site.operator.patch(
+        f"/api/v1/networks/{site.fabric.networks.get().pk}/", {"ports": [port.pk for port in ports]}
+    )
+    change = site.plan()
+    script = site.operator.get(f"/api/v1/changes/{change['id']}/script/", {"device": ports[0].device_id})
+    named = dict.fromkeys(re.findall(r"interface Ethernet1/(\d+)", script.text))
+    assert [*named] == ["1", "2", "10"]

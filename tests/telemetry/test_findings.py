@@ -166,4 +166,10 @@ def test_an_accepted_finding_returns_when_it_turns_critical(rig):
 
 
 def test_a_host_is_not_healthy_while_a_fault_on_its_switch_port_affects_it(rig, finding):
-    assert [health.as_felt_by(rig.device(name)).critical for name in ("h1", "h2", "sw-a")] == [1, 0, 1]
+    devices = [rig.device(name) for name in ("h1", "h2", "sw-a")]
+    assert [each.critical for each in health.as_felt_by_each(devices).values()] == [1, 0, 1]
+    assert [health.as_felt_by(each).critical for each in devices] == [1, 0, 1]
+    assert health.as_felt_by_each(devices[:1])[devices[0].pk].critical == 1
+    triage.accept(PORTAL, finding, reason="Known.", until=timezone.now() + timedelta(days=1))
+    felt = health.as_felt_by_each(devices).values()
+    assert [(each.critical, each.set_aside) for each in felt] == [(0, 0), (0, 0), (0, 1)]

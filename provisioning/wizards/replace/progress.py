@@ -12,6 +12,7 @@ from lossless.findings import Outcome
 from lossless.replacing import OldCable, Verdict
 from lossless.topology import Topology
 from lossless.values import PortRef
+from lossless.wording import in_order
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def record_of(replacement: Replacement) -> Record:
         alike.setdefault(tuple(settings.items()), []).append(port)
     return Record(
         old_cables(replacement),
-        [SetAlike(ports, dict(settings)) for settings, ports in alike.items()],
+        [SetAlike(in_order(ports), dict(settings)) for settings, ports in alike.items()],
         replacing.not_restored(intent, device.name, old),
     )
 
