@@ -28,7 +28,8 @@ def fabric_lookup(model: type[Model]) -> str:
 class Right(Enum):
     """Each right's value is the roles that have it."""
 
-    VIEW = (Role.VIEWER, Role.OPERATOR, Role.APPROVER, Role.ADMIN)
+    VIEW = (Role.VIEWER, Role.RESPONDER, Role.OPERATOR, Role.APPROVER, Role.ADMIN)
+    RESPOND = (Role.RESPONDER, Role.OPERATOR, Role.ADMIN)
     OPERATE = (Role.OPERATOR, Role.ADMIN)
     APPROVE = (Role.APPROVER, Role.ADMIN)
     ADMINISTER = (Role.ADMIN,)

@@ -74,6 +74,7 @@ class Token(models.Model):
 
 class Role(models.TextChoices):
     VIEWER = "viewer"
+    RESPONDER = "responder"
     OPERATOR = "operator"
     APPROVER = "approver"
     ADMIN = "admin"

@@ -26,7 +26,7 @@ def load(described: list[dict[str, Any]], data_dir: Path) -> dict[str, dict[str,
     if User.objects.exists() and not marker.exists():
         raise click.ClickException("The database is already in use. Give the demo an empty one.")
     marker.touch()
-    passwords = {role: secrets.token_urlsafe(9) for role in Role.values}
+    passwords = {role: secrets.token_urlsafe(9) for role in Role.values if role != Role.RESPONDER}
     people = {role: _person(role, password) for role, password in passwords.items()}
     for each in described:
         _load_fabric(people[Role.ADMIN], each)

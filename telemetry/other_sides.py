@@ -1,15 +1,17 @@
 """Whether the sides that a finding is not on could carry the hosts that it affects."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from django.db.models import Q
 
 from inventory.models import Device, Network
 from lossless.findings import Severity
+from telemetry.health import Health
 from telemetry.models import Finding
 
 MOST_SIDES = 4
+MOST_AFFECTED = 100
+VERDICTS = ("no_fault_found", "has_faults", "not_for_all", "unknown")
 
 
 class OtherSide(NamedTuple):
@@ -20,11 +22,36 @@ class OtherSide(NamedTuple):
     # The affected hosts that have none.
     lacking: list[Device]
     faults: list[Finding]
+    health: Health
+
+    @property
+    def verdict(self) -> str:
+        if self.lacking:
+            return "not_for_all"
+        if self.faults:
+            return "has_faults"
+        return "unknown" if self.health.stale else "no_fault_found"
 
 
-def of(finding: Finding, own: Sequence[Network], hosts: Sequence[Device]) -> list[OtherSide]:
-    """`own` are the networks that the finding is on. A fault that was accepted is still a fault."""
-    if not own:
+class Reach(NamedTuple):
+    """The networks that a finding is on, the first of those that it affects, and whose paths to follow."""
+
+    networks: list[Network]
+    affected: list[Device]
+    hosts: list[Device]
+
+
+def reach_of(finding: Finding) -> Reach:
+    place = Q(ports=finding.port) if finding.port else Q(ports__device=finding.device)
+    affected = list(finding.fabric.devices.filter(name__in=finding.affected[:MOST_AFFECTED]))
+    hosts = affected if finding.device.role == "switch" else list(dict.fromkeys([finding.device, *affected]))
+    return Reach(list(Network.objects.filter(place).distinct()), affected, hosts)
+
+
+def of(finding: Finding, reach: Reach, health: Health) -> list[OtherSide]:
+    """`health` is the fabric's. A fault that was accepted is still a fault."""
+    own, _, hosts = reach
+    if finding.resolved_at or not own:
         return []
     others = finding.fabric.networks.exclude(side__in={network.side for network in own})
     members = set(others.filter(ports__device__in=hosts).values_list("side", "pk", "ports__device"))
@@ -44,6 +71,7 @@ def of(finding: Finding, own: Sequence[Network], hosts: Sequence[Device]) -> lis
                 host,
                 [each for each in hosts if each.pk not in network_of],
                 list(faults.filter(on_it).distinct()[:3]),
+                health,
             )
         )
     return found

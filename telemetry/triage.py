@@ -20,7 +20,7 @@ LONGEST_REASON = 500
 def acknowledge(actor: Actor, finding: Finding, *, note: str = "") -> None:
     """Says that somebody is looking into it. The finding stays open. A new note replaces the last."""
     with audit.action():
-        _require_unresolved(actor, finding)
+        _require_unresolved(actor, finding, Right.RESPOND)
         if not finding.acknowledged_at or note not in ("", finding.acknowledged_note):
             _save(finding, acknowledged_by=actor.name, acknowledged_at=timezone.now(), acknowledged_note=note)
             after = {"note": note} if note else None
@@ -40,7 +40,9 @@ def accept(actor: Actor, finding: Finding, *, reason: str, until: datetime) -> N
 def reopen(actor: Actor, finding: Finding) -> None:
     """Take back an acceptance and an acknowledgement."""
     with audit.action():
-        _require_unresolved(actor, finding)
+        _require_unresolved(actor, finding, Right.RESPOND)
+        if finding.state == Finding.State.ACCEPTED:
+            actor.require(Right.OPERATE, finding.fabric_id)
         if finding.accepted_until or finding.acknowledged_at:
             nobody = {
                 "acknowledged_by": "",
@@ -72,8 +74,8 @@ def end_maintenance(actor: Actor, device: Device) -> None:
             _restate(device)
 
 
-def _require_unresolved(actor: Actor, finding: Finding) -> None:
-    actor.require(Right.OPERATE, finding.fabric_id)
+def _require_unresolved(actor: Actor, finding: Finding, right: Right = Right.OPERATE) -> None:
+    actor.require(right, finding.fabric_id)
     finding.refresh_from_db()
     if finding.resolved_at:
         raise Conflict("This finding has been resolved.")

@@ -55,23 +55,19 @@ class FindingPage(DetailPage):
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         finding = self.object
-        place = Q(ports=finding.port) if finding.port else Q(ports__device=finding.device)
-        affected = list(finding.fabric.devices.filter(name__in=finding.affected[:100]))
-        networks = list(Network.objects.filter(place).distinct())
-        hosts = (
-            affected if finding.device.role == "switch" else list(dict.fromkeys([finding.device, *affected]))
-        )
+        reach = other_sides.reach_of(finding)
+        fabric_health = health.of_fabrics([finding.fabric])[finding.fabric_id]
         same = {name: getattr(finding, name) for name in ("device", "code", "port_name", "subject")}
         return super().get_context_data(
             unresolved=not finding.resolved_at,
-            affected=affected,
-            more_affected=len(finding.affected) - len(affected),
-            networks=networks,
-            other_sides=[] if finding.resolved_at else other_sides.of(finding, networks, hosts),
-            path_source=next(iter(hosts), None),
+            affected=reach.affected,
+            more_affected=len(finding.affected) - len(reach.affected),
+            networks=reach.networks,
+            other_sides=other_sides.of(finding, reach, fabric_health),
+            path_source=next(iter(reach.hosts), None),
             events=events.before(finding),
             other_times=Finding.objects.filter(**same).exclude(pk=finding.pk)[:5],
-            health=health.of_fabrics([finding.fabric])[finding.fabric_id],
+            health=fabric_health,
             **context,
         )
 
@@ -84,8 +80,10 @@ class Reopen(ActionPage):
 
 
 class TriagePage(FormPage):
+    right = Right.OPERATE
+
     def authorise(self) -> None:
-        self.actor.require(Right.OPERATE, self.object.fabric_id)
+        self.actor.require(self.right, self.object.fabric_id)
 
     def crumbs(self) -> Crumbs:
         return [*_findings_of(self.object.fabric), (str(self.object), self.object.get_absolute_url())]
@@ -93,6 +91,7 @@ class TriagePage(FormPage):
 
 class Acknowledge(TriagePage):
     queryset = Finding.objects.all()
+    right = Right.RESPOND
     form_class = NoteForm
     title = "Acknowledge this finding"
     intro = "Others see that you are looking into it. It stays open."

@@ -17,6 +17,7 @@ SETTING_LABELS = {
 }
 ROLES = [
     (Role.VIEWER, "Viewer: sees everything, changes nothing"),
+    (Role.RESPONDER, "Responder: a viewer who is on call, and can acknowledge findings"),
     (Role.OPERATOR, "Operator: edits the inventory and design, plans and applies changes"),
     (Role.APPROVER, "Approver: approves changes"),
     (Role.ADMIN, "Admin: all of these, and settings, keys and roles"),

@@ -57,7 +57,7 @@ def _group_roles(text: str) -> dict[str, list[tuple[str, int | None]]]:
 
 
 def _role(text: str) -> tuple[str, int | None]:
-    if not (found := re.fullmatch(r"(viewer|operator|approver|admin)(?::(\d{1,18}))?", text)):
+    if not (found := re.fullmatch(r"(viewer|responder|operator|approver|admin)(?::(\d{1,18}))?", text)):
         raise ValueError(text)
     return found[1], int(found[2]) if found[2] else None
 

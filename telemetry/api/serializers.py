@@ -10,7 +10,7 @@ from inventory.models import Device
 from lossless.counters import Counter
 from lossless.findings import Outcome
 from lossless.state import Settings
-from telemetry import health, metrics, rates, rollups, triage
+from telemetry import health, metrics, other_sides, rates, rollups, triage
 from telemetry.models import DeviceResults, Finding, Maintenance, PortRates
 
 _COUNTERS = {name for counter in Counter for name in (counter, *map(counter.on, range(8)))}
@@ -29,6 +29,17 @@ class FindingSerializer(RowSerializer):
     class Meta:
         model = Finding
         fields = "__all__"
+
+
+class OtherSideSerializer(serializers.Serializer[Any]):
+    side = serializers.CharField()
+    verdict = serializers.ChoiceField(other_sides.VERDICTS)
+    doubt = serializers.CharField(source="health.doubt", help_text="Why a fault could have been missed.")
+    network = serializers.IntegerField(source="network.pk")
+    lacking = serializers.ListField(
+        child=serializers.CharField(), help_text="Names of affected hosts that have no port on this side."
+    )
+    faults = FindingSerializer(many=True, help_text="Its three worst.")
 
 
 class NoteSerializer(serializers.Serializer[Any]):

@@ -14,7 +14,7 @@ from core.api.base import ActorViewSet, ReadViewSet
 from core.downloads import download
 from inventory.models import Fabric, Network, Port
 from lossless.snapshot_file import dump_snapshot
-from telemetry import events, filters, health, paths, rates, series, snapshots, triage
+from telemetry import events, filters, health, other_sides, paths, rates, series, snapshots, triage
 from telemetry.api import serializers
 from telemetry.models import DeviceResults, Finding, Maintenance
 
@@ -52,6 +52,15 @@ class FindingViewSet(ReadViewSet):
     def events(self, request: Request, pk: str) -> Response:
         """The fabric's changes and reboots in the hour before it began."""
         return Response(serializers.EventSerializer(events.before(self.get_object()), many=True).data)
+
+    @extend_schema(responses=serializers.OtherSideSerializer(many=True))
+    @action(detail=True, url_path="other-sides", pagination_class=None, filter_backends=[])
+    def sides(self, request: Request, pk: str) -> Response:
+        """Whether each side that it is not on could carry the hosts that it affects. Empty once resolved."""
+        finding = self.get_object()
+        fabric_health = health.of_fabrics([finding.fabric])[finding.fabric_id]
+        found = other_sides.of(finding, other_sides.reach_of(finding), fabric_health)
+        return Response(serializers.OtherSideSerializer(found, many=True).data)
 
 
 class MaintenanceViewSet(mixins.CreateModelMixin, mixins.DestroyModelMixin, ReadViewSet):

@@ -23,7 +23,7 @@ from tests.support import api_for, browser_for, person
 # Long enough not to turn up by chance in a CSRF token.
 MARK = "qzxvkjwq"
 SUFFIX = f"{MARK}<u x='1'>\"&"
-ROLES = {"viewer", "operator", "approver", "admin"}
+ROLES = {"viewer", "responder", "operator", "approver", "admin"}
 
 PUBLIC = r"login|login_code|login_provider|openid_connect_callback|logout|healthz|readyz|unknown"
 # By route, or by method and route, for writes and the forms that lead to them. The first match counts.
@@ -36,6 +36,7 @@ WRITERS = {
         "admin"
     },
     r"adoption-keys|credential_(edit|delete)|credential-detail|patch credential-bulk": {"admin"},
+    r"finding.(acknowledge|reopen)": {"responder", "operator", "admin"},
     r"change.approve": {"approver", "admin"},
     r"change.cancel": {"operator", "approver", "admin"},
     r".*": {"operator", "admin"},

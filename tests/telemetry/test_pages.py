@@ -5,7 +5,7 @@ from django.urls import reverse
 from django.utils.html import strip_tags
 
 from inventory.models import Device, Fabric
-from tests.support import browser_for, person
+from tests.support import api_for, browser_for, person
 
 UNTIL = {"reason": "Waiting for a window.", "until": "2027-03-02T00:00"}
 
@@ -48,21 +48,44 @@ def test_the_finding_page_explains_and_offers_actions_only_to_those_who_may(brow
     ):
         assert expected in page
     viewer = browser_for(person("vic", "viewer", rig.fabric))
-    assert not re.search("Acknowledge|Accept|Plan a fix", viewer.get(finding.get_absolute_url()).text)
+    assert not re.search("Acknowledge<|Accept|Plan a fix", viewer.get(finding.get_absolute_url()).text)
 
 
 def test_a_finding_says_whether_the_other_side_can_take_over(browser, rig, finding):
     def verdict():
         return words(browser.get(finding.get_absolute_url()).text).partition("Can side B take over? ")[2]
 
+    def by_api():
+        [side] = browser.get(f"/api/v1/findings/{finding.pk}/other-sides/").json()
+        return (
+            side["side"],
+            side["verdict"],
+            side["lacking"],
+            [each["device_name"] for each in side["faults"]],
+        )
+
     assert verdict().startswith("No fault found")
+    assert by_api() == ("B", "no_fault_found", [], [])
     rig.design.set("sw-b e1", pfc_priorities=())
     rig.read()
     assert verdict().startswith("It has faults too")
     assert rig.fabric.findings.get(device__name="sw-b").summary in verdict()
+    assert by_api() == ("B", "has_faults", [], ["sw-b"])
     rig.fabric.networks.get(name="B").ports.remove(rig.port("h1 p2"))
     rig.fabric.findings.update(affected=["h1", "h2"])
     assert verdict().startswith("Not for all It has no port of h1.")
+    assert by_api() == ("B", "not_for_all", ["h1"], ["sw-b"])
+
+
+def test_a_responder_can_acknowledge_but_neither_accept_nor_withdraw_an_acceptance(browser, rig, finding):
+    responder, viewer = (person(role, role, rig.fabric) for role in ("responder", "viewer"))
+    api, path = api_for(responder), f"/api/v1/findings/{finding.pk}"
+    assert "ask an admin for the responder role" in browser_for(viewer).get(finding.get_absolute_url()).text
+    assert api.post(f"{path}/acknowledge/", {"note": "Mine."}).json()["acknowledged_by"] == "responder"
+    assert api.post(f"{path}/reopen/").json()["acknowledged_by"] == ""
+    assert api.post(f"{path}/accept/", UNTIL).status_code == 403
+    browser.post(reverse("finding_accept", args=[finding.pk]), UNTIL)
+    assert (api.post(f"{path}/reopen/").status_code, rig.fabric.findings.get().state) == (403, "accepted")
 
 
 @pytest.mark.parametrize("name", ["h1", 'hôte "1" 100%'])
@@ -72,6 +95,14 @@ def test_a_host_s_page_shows_the_faults_elsewhere_that_affect_it(browser, rig, f
     rig.fabric.findings.update(affected=[name, "h22"])
     link = f'href="{finding.get_absolute_url()}"'
     assert [link in browser.get(each.get_absolute_url()).text for each in (victim, spared)] == [True, False]
+    counts = [
+        browser.get("/api/v1/findings/", {"affects": pk}).json()["count"]
+        for pk in (finding.device_id, victim.pk, spared.pk, 0)
+    ]
+    assert counts == [1, 1, 0, 0]
+    rows = browser.get("/devices/?sort=-health").context["table"].paginated_rows
+    listed = [(row.record.name, row.record.health.critical) for row in rows]
+    assert listed == [("sw-a", 1), (name, 1), ("h2", 0), ("sw-b", 0)]
 
 
 def test_only_a_finding_that_a_change_can_fix_leads_to_the_wizard(browser, rig, finding):
