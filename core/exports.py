@@ -6,21 +6,17 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
+from importlib import import_module
 from itertools import chain, islice
-from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
 import django_tables2 as tables
 from django.http import FileResponse, StreamingHttpResponse
 from django.utils.safestring import SafeData
 from django.utils.text import slugify
-from openpyxl import Workbook
-from openpyxl.cell import WriteOnlyCell
-from openpyxl.utils import get_column_letter
 
 from core import audit, downloads
 from core.access import Actor
-from core.errors import Conflict
 from core.text import spreadsheet_cell
 
 FORMATS = ("csv", "xlsx")
@@ -28,10 +24,8 @@ CONTENT_TYPES = {
     "csv": "text/csv; charset=utf-8",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
-MOST_WORKBOOK_ROWS = 200_000
 
 _TAG = re.compile("<[^>]*>")
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 class Sheet(NamedTuple):
@@ -54,7 +48,8 @@ def download(
         [sheet] = sheets
         response = StreamingHttpResponse(csv_text(sheet.headers, sheet.rows))
     else:
-        response = FileResponse(_workbook(sheets))
+        # By name, so that a process pays for loading openpyxl only once it is needed.
+        response = FileResponse(import_module("core.workbooks").written(sheets))
     return attachment(actor, response, name, kind, fabric_id=fabric_id, query=query)
 
 
@@ -96,7 +91,7 @@ def csv_text(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[
     while some := list(islice(waiting, 500)):
         text = io.StringIO()
         csv.writer(text).writerows(
-            [guarded(value) if isinstance(value, str) else value for value in map(_simple, row)]
+            [guarded(value) if isinstance(value, str) else value for value in map(simple, row)]
             for row in some
         )
         yield text.getvalue()
@@ -112,43 +107,9 @@ def unguarded(text: str) -> str:
     return text[1:] if text.startswith("'") and guarded(text) != text else text
 
 
-def _simple(value: Any) -> str | int | float | None:
+def simple(value: Any) -> str | int | float | None:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, datetime):
         return value.astimezone(UTC).isoformat(timespec="seconds")
     return value if value is None or isinstance(value, int | float) else str(value)
-
-
-def _workbook(sheets: Sequence[Sheet]) -> Any:
-    book = Workbook(write_only=True)
-    try:
-        for sheet in sheets:
-            page = book.create_sheet(slugify(sheet.title).replace("-", " ").capitalize()[:31] or "Table")
-            page.freeze_panes = "A2"
-            for number, header in enumerate(sheet.headers, 1):
-                page.column_dimensions[get_column_letter(number)].width = max(18, len(header) + 2)
-            for count, row in enumerate(chain([sheet.headers], sheet.rows)):
-                if count > MOST_WORKBOOK_ROWS:
-                    raise Conflict(
-                        f"A workbook holds at most {MOST_WORKBOOK_ROWS:,} rows. Export CSV instead."
-                    )
-                page.append([_workbook_cell(page, _simple(value)) for value in row])
-    finally:
-        # Saving is also what removes the sheets' temporary files. The response closes this one.
-        file = TemporaryFile()  # noqa: SIM115
-        book.save(file)
-    file.seek(0)
-    return file
-
-
-def _workbook_cell(page: Any, value: str | int | float | None) -> Any:
-    if not isinstance(value, str):
-        return value
-    text = _NOT_IN_XML.sub("\ufffd", value)
-    if guarded(text) == text and not text.startswith("#"):
-        return text or None
-    # Typed as text, and marked to stay so when somebody edits the cell.
-    cell = WriteOnlyCell(page, text)
-    cell.data_type, cell.quotePrefix = "s", True
-    return cell

@@ -6,12 +6,11 @@ from django.db.models import QuerySet
 from django.db.models.functions import MD5
 
 from inventory.models import CurrentState, Device, Fabric
-from lossless.state import Settings, State
+from lossless.state import State
 
 _parsed: WeakValueDictionary[str, State] = WeakValueDictionary()
 # Keeps each fabric's latest states alive for the next caller.
 _latest: dict[int, list[State]] = {}
-_settings: WeakValueDictionary[str, Settings] = WeakValueDictionary()
 _names: dict[frozenset[str], set[str]] = {}
 
 
@@ -40,14 +39,12 @@ def by_device_name(rows: QuerySet[CurrentState]) -> dict[str, State]:
 
 
 def _compact(state: State) -> State:
-    """Ports that are set alike share their settings, and all share the set of field names that pydantic keeps.
+    """Pydantic gives each value its own set of field names, which is over half of a port's memory.
 
-    That is most of a fabric's memory. It is safe because values are frozen, and a copy gets a set of its own.
+    Sharing them is safe because values are frozen, and a copy gets a set of its own.
     """
     for port in state.ports:
-        fields, names = vars(port), port.model_fields_set
-        for view in ("in_force", "configured", "saved"):
-            if settings := fields[view]:
-                fields[view] = _settings.setdefault(settings.model_dump_json(exclude_unset=True), settings)
-        object.__setattr__(port, "__pydantic_fields_set__", _names.setdefault(frozenset(names), names))
+        for value in filter(None, (port, port.in_force, port.configured, port.saved)):
+            names = value.model_fields_set
+            object.__setattr__(value, "__pydantic_fields_set__", _names.setdefault(frozenset(names), names))
     return state

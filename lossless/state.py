@@ -6,6 +6,7 @@ here may hold a secret.
 
 import hashlib
 import json
+from itertools import pairwise
 from typing import Literal
 
 from pydantic import Field, JsonValue, field_validator
@@ -212,11 +213,11 @@ class State(Value):
     @classmethod
     def _share_equal_settings(cls, ports: tuple[Port, ...]) -> tuple[Port, ...]:
         """Settings are most of a state's memory, and neighbouring ports mostly have the same."""
-        shared = list(ports[:1])
-        for port in ports[1:]:
-            before = shared[-1].in_force
-            shared.append(port.replace(in_force=before) if port.in_force == before else port)
-        return tuple(shared)
+        for before, port in pairwise(ports):
+            if port.in_force == before.in_force:
+                # In place, though it is frozen: its value stays the same, and a copy is slow.
+                vars(port)["in_force"] = before.in_force
+        return ports
 
     @property
     def port_by_name(self) -> dict[str, Port]:

@@ -8,11 +8,11 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import date, time, timedelta
+from importlib import import_module
 from itertools import islice
 from typing import Any, NamedTuple
 
 from django.core.exceptions import ValidationError
-from openpyxl import load_workbook
 
 from core.exports import unguarded
 from core.text import storable
@@ -151,7 +151,8 @@ class _Reader:
                 return
 
     def workbook(self, file: File) -> None:
-        stream = io.BytesIO(file.data)
+        # By name, so that a process pays for loading openpyxl only once it is needed.
+        load_workbook, stream = import_module("openpyxl").load_workbook, io.BytesIO(file.data)
         with (
             _as_workbook(file),
             closing(load_workbook(stream, True, data_only=True, keep_links=False)) as book,
