@@ -1,6 +1,7 @@
 """Draws a table's rows. django-tables2 examines a column anew for every cell, which is most of a list's time."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from django.template import Context
@@ -23,16 +24,13 @@ def rows_of(table: Any, context: Context) -> SafeString:
 
 def _content_of(column: BoundColumn, table: Any) -> Callable[[BoundRow], Any]:
     """What `BoundRow.get_cell` gives for this column."""
-    accessor, default, empty = A(column.accessor), column.default, column.column.empty_values
-    *owner, name = accessor.bits
-    # A field with choices is shown by its label.
-    if getattr(accessor.get_field(table.data.model), "choices", None):
-        accessor = A(A.SEPARATOR.join([*owner, f"get_{name}_display"]))
+    default, empty, value_of = column.default, column.column.empty_values, _getter(A(column.accessor), table)
     wanted, wants_all = signature(column.render)
+    needs_value = empty or wants_all or column.link or "value" in wanted
     fixed = {"column": column.column, "bound_column": column, "table": table}
 
     def content(row: BoundRow) -> Any:
-        value = accessor.resolve(row.record, quiet=True)
+        value = value_of(row.record) if needs_value else None
         if value in empty:
             return default
         given = {"value": value, "record": row.record, "bound_row": row, **fixed}
@@ -40,3 +38,14 @@ def _content_of(column: BoundColumn, table: Any) -> Callable[[BoundRow], Any]:
         return column.link(drawn, **given) if column.link else drawn
 
     return content
+
+
+def _getter(accessor: A, table: Any) -> Callable[[Any], Any]:
+    *owner, name = accessor.bits
+    # A field with choices is shown by its label.
+    if getattr(accessor.get_field(table.data.model), "choices", None):
+        accessor = A(A.SEPARATOR.join([*owner, f"get_{name}_display"]))
+    elif table.data.model and not owner and not callable(getattr(table.data.model, name, None)):
+        # An accessor tries a key before an attribute, which costs an exception.
+        return lambda record: getattr(record, name, None)
+    return partial(accessor.resolve, quiet=True)
