@@ -144,6 +144,10 @@ class AuditQuerySet(models.QuerySet["AuditRecord"]):
     update = delete = _append_only
 
 
+# PostgreSQL refuses a long value in an index. SQLite uses one only if the query has the same literals.
+START_OF_OBJECT_NAME = models.Func("object_name", template="SUBSTR(%(expressions)s, 1, 200)")
+
+
 class AuditRecord(models.Model):
     # For the actions whose own names would not tell a reader what happened.
     TITLES = {
@@ -182,7 +186,11 @@ class AuditRecord(models.Model):
 
     class Meta:
         ordering = ["-id"]
-        indexes = [models.Index(fields=["fabric_id", "-id"]), models.Index(fields=["object_type", "-id"])]
+        indexes = [
+            models.Index(fields=["fabric_id", "-id"]),
+            models.Index(fields=["object_type", "-id"]),
+            models.Index(START_OF_OBJECT_NAME, "id", name="core_audit_by_object_name"),
+        ]
 
     def __str__(self) -> str:
         return f"audit record {self.pk}"

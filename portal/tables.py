@@ -8,7 +8,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.text import Truncator
 
 from core.facts import label, shown
-from core.models import AuditRecord, Job
+from core.models import START_OF_OBJECT_NAME, AuditRecord, Job
 from core.tables import BadgeColumn, FabricColumn, TimeColumn
 from core.templatetags.pages import age, badge, words
 from inventory.models import Device
@@ -22,7 +22,7 @@ _ON_ONE_LINE = {"td": {"class": "nowrap"}}
 # By kind of job, the route and name of what its subject is the id of.
 _SUBJECTS = {
     **dict.fromkeys(("plan", "run_change", "survey"), ("change", "Change {}")),
-    **dict.fromkeys(("evaluate", "find_cables"), ("fabric", "The fabric")),
+    **dict.fromkeys(("evaluate", "evaluate_added", "find_cables"), ("fabric", "The fabric")),
     "diagnostic": ("diagnostic", "Diagnostic {}"),
     "import": ("import", "Import {}"),
 }
@@ -102,6 +102,10 @@ class AuditTable(tables.Table):
     fabric = FabricColumn()
     values = tables.Column("Before and after", empty_values=(), orderable=False)
 
+    def order_object_name(self, queryset: QuerySet[Any], is_descending: bool) -> tuple[QuerySet[Any], bool]:
+        rows = queryset.order_by(START_OF_OBJECT_NAME, "id")
+        return rows.reverse() if is_descending else rows, True
+
     def render_action(self, record: AuditRecord) -> str:
         return format_html('<a href="{}">{}</a>', reverse("audit_record", args=[record.pk]), record.title)
 
@@ -134,7 +138,7 @@ class JobTable(tables.Table):
     error = tables.Column(orderable=False, default="", attrs={"td": {"class": "wraps"}})
 
     def render_kind(self, value: str) -> str:
-        return "Run checks" if value == "evaluate" else words(value)
+        return {"evaluate": "Run checks", "evaluate_added": "Check new devices"}.get(value) or words(value)
 
     def render_subject(self, record: Job) -> str:
         if name := getattr(record, "device_name", None):

@@ -54,3 +54,12 @@ def test_the_history_of_a_device_names_it_even_once_removed_but_only_to_its_own_
     assert (named(viewer), named(stranger)) == ("sw-b", f"#{pk}")
     devices.delete(PORTAL, estate.devices["sw-b"])
     assert (named(viewer), named(stranger)) == ("sw-b (removed)", f"#{pk}")
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize(("sort", "step"), [("object_name", 1), ("-object_name", -1)])
+def test_history_sorts_by_objects_whose_names_are_too_long_for_an_index(sort, step):
+    names = ["a", "b" + "".join(chr(0x4E00 + n * 7) for n in range(2000)), "c"]
+    audit.record_many(PORTAL, [audit.Event("fabric.updated", Fabric(name=names[n])) for n in (2, 0, 1)])
+    reply = browser_for(person("root", "admin")).get(reverse("audit"), {"sort": sort, "action": "fabric."})
+    assert [row.record.object_name for row in reply.context["table"].page] == names[::step]
