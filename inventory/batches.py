@@ -95,15 +95,18 @@ def write(actor: Actor, fabric: Fabric, alterations: Sequence[Edit], detail: str
     """Call inside an action. Only additions are allowed while a change holds the fabric."""
     if not alterations:
         return
-    if any(edit.verb != "created" or _extends_a_device(edit) for edit in alterations):
+    of_existing = [edit for edit in alterations if edit.verb != "created" or _extends_a_device(edit)]
+    if of_existing:
         fabrics.require_idle(fabric.pk)
     edits.save_many(actor, alterations, fabric_id=fabric.pk, detail=detail)
     of_ports = [edit for edit in alterations if isinstance(edit.instance, Port)]
     search.add(edit.instance for edit in of_ports if edit.verb == "created")
     search.index({edit.instance.device_id for edit in of_ports if edit.verb != "created"})
     # No check looks at a port until it is read, cabled or in a network.
-    if any(edit.verb != "created" or not isinstance(edit.instance, Port) for edit in alterations):
+    if any(edit.verb != "created" or not isinstance(edit.instance, Port) for edit in of_existing):
         fabrics.reevaluate(fabric.pk)
+    elif len(of_ports) < len(alterations):
+        fabrics.evaluate_added(fabric.pk)
 
 
 def _extends_a_device(edit: Edit) -> bool:

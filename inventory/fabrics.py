@@ -55,6 +55,11 @@ def reevaluate(fabric_id: int) -> None:
     jobs.enqueue("evaluate", fabric_id=fabric_id, subject_id=fabric_id)
 
 
+def evaluate_added(fabric_id: int) -> None:
+    """Ask for the findings of devices that have just been added. The others' stay as they are."""
+    jobs.enqueue("evaluate_added", fabric_id=fabric_id, subject_id=fabric_id)
+
+
 @jobs.router
 def _worker_group(fabric_id: int) -> str | None:
     return Fabric.objects.filter(pk=fabric_id).values_list("worker_group", flat=True).first()

@@ -7,8 +7,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from drivers.registry import DRIVERS
-from inventory import intent_parts, intents
-from inventory.models import CurrentState, Device, Fabric
+from inventory import intent_parts, intents, models
+from inventory.cable_plan import at_ports
+from inventory.models import CurrentState, Device, Fabric, Port
 from inventory.states import by_device_name, states_of
 from lossless.collector import collector_paused
 from lossless.snapshot import Link, Snapshot
@@ -42,27 +43,41 @@ def distrust(device: Device) -> str:
 @collector_paused()
 def snapshot_of(fabric: Fabric) -> Snapshot:
     """Without activity, which telemetry adds."""
-    devices = list(fabric.devices.prefetch_related("endpoints"))
-    read_only = [platform for platform, driver in DRIVERS.items() if not driver.can_write]
-    return Snapshot(
+    return _snapshot(
+        list(fabric.devices.prefetch_related("endpoints")),
         intent=intents.current(fabric),
         states=states_of(fabric),
         links=links_of(fabric),
         planned=_cables(fabric.planned_cables.all()),
-        read_at={device.name: device.read_at for device in devices if device.read_at},
-        unreadable={device.name: why for device in devices if (why := distrust(device))},
-        unmanaged=tuple(device.name for device in devices if not device.managed),
-        read_only=tuple(fabric.devices.filter(platform__in=read_only).values_list("name", flat=True)),
     )
 
 
 def part_of(fabric: Fabric, **lookups: Any) -> Snapshot:
     """As if the fabric held only the devices that match, and had no cable plan."""
     devices = list(fabric.devices.filter(**lookups).prefetch_related("endpoints"))
-    return Snapshot(
+    return _snapshot(
+        devices,
         intent=intent_parts.of_devices(fabric, devices),
         states=by_device_name(CurrentState.objects.filter(device__in=devices)),
         links=_cables(fabric.links.filter(a__device__in=devices, b__device__in=devices)),
+    )
+
+
+def cables_on(ports: QuerySet[Port]) -> tuple[Link, ...]:
+    return _cables(models.Link.objects.filter(at_ports(ports.order_by().values_list("pk", flat=True))))
+
+
+def devices_joined_by(ports: QuerySet[Port]) -> set[str]:
+    """The names at both ends of their cables."""
+    return {end.device for cable in cables_on(ports) for end in (cable.a, cable.b)}
+
+
+def _snapshot(devices: list[Device], **parts: Any) -> Snapshot:
+    read_only = {platform for platform, driver in DRIVERS.items() if not driver.can_write}
+    return Snapshot(
         read_at={device.name: device.read_at for device in devices if device.read_at},
         unreadable={device.name: why for device in devices if (why := distrust(device))},
+        unmanaged=tuple(device.name for device in devices if not device.managed),
+        read_only=tuple(device.name for device in devices if device.platform in read_only),
+        **parts,
     )

@@ -30,7 +30,7 @@ def load(described: list[dict[str, Any]], data_dir: Path) -> dict[str, dict[str,
     people = {role: _person(role, password) for role, password in passwords.items()}
     for each in described:
         _load_fabric(people[Role.ADMIN], each)
-    for job in Job.objects.filter(kind="evaluate", status=Job.Status.QUEUED):
+    for job in Job.objects.filter(kind__startswith="evaluate", status=Job.Status.QUEUED).order_by("kind"):
         jobs.run(job.pk)
     return {
         "passwords": passwords,

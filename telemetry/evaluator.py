@@ -1,18 +1,20 @@
 """Runs the checks on a fabric, and opens, keeps and resolves its findings."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
-from django.db.models import Max, Q
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from core import audit
 from core.leases import Holder
 from core.models import Job
 from inventory import fabrics
-from inventory.models import Fabric, Port
+from inventory.models import Device, Fabric, Port
+from inventory.snapshots import part_of
 from lossless import checks, findings
 from lossless.checks.evaluation import SEVERITY_ORDER
 from lossless.collector import collector_paused
@@ -71,7 +73,35 @@ def evaluate(fabric: Fabric, holder: Holder | None = None) -> None:
         changing = bool(fabric.active_change or latest.active_change)
         ledger = _Ledger(latest, snapshot, polls, outcomes, changing=changing, now=began)
         ledger.enter(report.findings)
-        _store_outcomes(fabric, {ledger.device_ids.get(name): each for name, each in outcomes.items()})
+        ledger.store_outcomes(DeviceResults.objects.filter(device__fabric=fabric))
+
+
+def evaluate_added(fabric: Fabric, holder: Holder | None = None) -> None:
+    """Judge only devices that no other depends on yet. A read, a cable or a network asks for the rest."""
+    if not Evaluation.objects.filter(fabric=fabric).exists():
+        evaluate(fabric, holder)
+        return
+    with audit.action():
+        if holder:
+            holder.renew()
+        added = list(_unjudged_and_apart(fabric).values_list("pk", flat=True))
+        snapshot = part_of(fabric, pk__in=added)
+        report = checks.evaluate(snapshot)
+        ledger = _Ledger(
+            fabric, snapshot, {}, _outcomes(snapshot, report), changing=False, now=timezone.now()
+        )
+        ledger.open(report.findings)
+        ledger.store_outcomes(DeviceResults.objects.none())
+
+
+def _unjudged_and_apart(fabric: Fabric) -> QuerySet[Device]:
+    ties = ("networks", "link_as_a", "link_as_b", "plan_as_a", "plan_as_b")
+    tied = Port.objects.filter(Q(*((f"{tie}__isnull", False) for tie in ties), _connector=Q.OR))
+    unread = fabric.devices.filter(managed=True, current=None).values_list("pk", flat=True)
+    devices = Device.objects.filter(pk__in=list(unread))
+    for rows in (DeviceResults.objects.all(), Finding.objects.unresolved(), tied):
+        devices = devices.exclude(Exists(rows.filter(device=OuterRef("pk"))))
+    return devices
 
 
 def _outcomes(snapshot: Snapshot, report: findings.Report) -> Outcomes:
@@ -79,29 +109,13 @@ def _outcomes(snapshot: Snapshot, report: findings.Report) -> Outcomes:
     for result in report.results:
         outcomes[result.device][result.code] = [result.outcome.value, result.reason]
     # With no counters at all, the checks that need them return no result.
-    for device, by_code in outcomes.items():
-        for code in checks.CHECKS if not snapshot.activity else ():
-            by_code.setdefault(code, [Outcome.NOT_CHECKED.value, f"{device} has no recent counters."])
+    for device, by_code in outcomes.items() if not snapshot.activity else ():
+        reason = f"{device} has no recent counters."
+        if device in snapshot.unreadable:
+            reason = next(why for outcome, why in by_code.values() if outcome == Outcome.NOT_CHECKED)
+        for code in checks.CHECKS:
+            by_code.setdefault(code, [Outcome.NOT_CHECKED.value, reason])
     return dict(outcomes)
-
-
-def _store_outcomes(fabric: Fabric, outcomes: dict[int | None, dict[str, list[str]]]) -> None:
-    stored = dict(DeviceResults.objects.filter(device__fabric=fabric).values_list("device", "outcomes"))
-    altered = []
-    for device_id, by_code in outcomes.items():
-        if device_id and stored.pop(device_id, None) != by_code:
-            counts = Counter(outcome for outcome, _ in by_code.values())
-            passed, not_checked = counts[Outcome.PASS], counts[Outcome.NOT_CHECKED]
-            altered.append(
-                DeviceResults(device_id=device_id, outcomes=by_code, passed=passed, not_checked=not_checked)
-            )
-    DeviceResults.objects.filter(device__in=list(stored)).delete()
-    DeviceResults.objects.bulk_create(
-        altered,
-        update_conflicts=True,
-        unique_fields=["device"],
-        update_fields=["outcomes", "passed", "not_checked"],
-    )
 
 
 def _uses_counters(code: str) -> bool:
@@ -139,11 +153,10 @@ class _Ledger:
             self.evaluation.settled_at = self.now
         for row in Finding.objects.filter(fabric=self.fabric).unresolved():
             device = names[row.device_id]
-            # A device added or renamed since the snapshot was not judged under this name.
-            if device in self.snapshot.states or device in self.snapshot.unreadable:
+            if self._was_judged(device):
                 again = new.pop((row.code, device, row.port_name, row.subject), None)
                 self._update(row, self._seen(again, row) if again else self._not_seen(row, device))
-        self._open([each for each in new.values() if self._is_confirmed(each)])
+        self.open(new.values())
         self.evaluation.at = self.now
         self.evaluation.suspects = [
             [key, at.isoformat()]
@@ -151,6 +164,33 @@ class _Ledger:
             if key in new or (_uses_counters(key[0]) and at > self._suspects_count_since())
         ]
         self.evaluation.save()
+
+    def store_outcomes(self, earlier: QuerySet[DeviceResults]) -> None:
+        stored = dict(earlier.values_list("device", "outcomes"))
+        altered, gone = [], []
+        for name, device_id in self.device_ids.items():
+            by_code = self.outcomes.get(name)
+            if by_code == stored.get(device_id) or not self._was_judged(name):
+                continue
+            if by_code is None:
+                gone.append(device_id)
+                continue
+            counts = Counter(outcome for outcome, _ in by_code.values())
+            passed, not_checked = counts[Outcome.PASS], counts[Outcome.NOT_CHECKED]
+            altered.append(
+                DeviceResults(device_id=device_id, outcomes=by_code, passed=passed, not_checked=not_checked)
+            )
+        DeviceResults.objects.filter(device__in=gone).delete()
+        DeviceResults.objects.bulk_create(
+            altered,
+            update_conflicts=True,
+            unique_fields=["device"],
+            update_fields=["outcomes", "passed", "not_checked"],
+        )
+
+    def _was_judged(self, device: str) -> bool:
+        """One that was added or renamed since the snapshot was not, under this name."""
+        return device in self.snapshot.states or device in self.snapshot.unreadable
 
     def _suspects_count_since(self) -> datetime:
         since = self.now - self.clean_for
@@ -232,7 +272,8 @@ class _Ledger:
             row.state = state
             row.save(update_fields=[*altered, "state"])
 
-    def _open(self, confirmed: list[findings.Finding]) -> None:
+    def open(self, new: Iterable[findings.Finding]) -> None:
+        confirmed = list(filter(self._is_confirmed, new))
         ports = Port.objects.filter(device__in={self.device_ids[each.device] for each in confirmed})
         port_ids = {(device, name): pk for device, name, pk in ports.values_list("device", "name", "pk")}
         rows = []

@@ -16,6 +16,12 @@ def evaluate(job: Job, holder: Holder) -> None:
         evaluator.evaluate(fabric, holder)
 
 
+@jobs.handler("evaluate_added", anywhere=True)
+def evaluate_added(job: Job, holder: Holder) -> None:
+    if fabric := Fabric.objects.filter(pk=job.subject_id).first():
+        evaluator.evaluate_added(fabric, holder)
+
+
 @jobs.handler(diagnostics.JOB, on_interrupted=diagnosing.interrupted)
 def diagnose(job: Job, _: Holder) -> None:
     diagnosing.run(job.subject_id)

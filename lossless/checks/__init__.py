@@ -31,7 +31,7 @@ __all__ = ["CHECKS", "Judge", "evaluate"]
 
 
 class Judge:
-    """Evaluates one fabric again and again. While only counters move, it does not judge the settings again."""
+    """Evaluates one fabric again and again. It judges the settings only when they may have moved."""
 
     def __init__(self) -> None:
         self._settled: Evaluation | None = None
@@ -39,15 +39,34 @@ class Judge:
     @collector_paused()
     def evaluate(self, snapshot: Snapshot, *, skip: Collection[str] = ()) -> Report:
         """`skip` names checks to leave out. Those that use counters are left out when there are none."""
-        settings = snapshot.replace(activity={}, read_at={})
+        strangers = _strangers(snapshot)
+        settings = snapshot.replace(
+            activity={},
+            read_at={},
+            unreadable={name: why for name, why in snapshot.unreadable.items() if name not in strangers},
+            unmanaged=tuple(name for name in snapshot.unmanaged if name not in strangers),
+            read_only=tuple(name for name in snapshot.read_only if name not in strangers),
+        )
         settled = self._settled
         if settled is None or settled.snapshot != settings:
             settled = self._settled = _check_settings(settings)
-        return _check_counters(settled.with_activity(snapshot.activity)).finish(skip)
+        run = settled.with_activity(snapshot.activity)
+        for name in strangers.difference(snapshot.unmanaged):
+            reach.report_unread(run, name, snapshot.unreadable[name])
+        return _check_counters(run).finish(skip)
 
 
 def evaluate(snapshot: Snapshot, *, skip: Collection[str] = ()) -> Report:
     return Judge().evaluate(snapshot, skip=skip)
+
+
+def _strangers(snapshot: Snapshot) -> set[str]:
+    """Devices that were never read, have no cable and are in no network. No other's checks depend on them."""
+    names = snapshot.unreadable.keys() - snapshot.states.keys()
+    if names:
+        names -= {end.device for link in (*snapshot.links, *snapshot.planned) for end in (link.a, link.b)}
+        names -= {member.device for network in snapshot.intent.networks for member in network.members}
+    return names
 
 
 def _check_settings(snapshot: Snapshot) -> Evaluation:

@@ -1,6 +1,7 @@
 """Whether the devices answer, their links are up, and the members of a network reach each other."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 
 from networkx.utils import UnionFind
 
@@ -33,39 +34,51 @@ def check_readable(run: Evaluation) -> None:
         if not facing and device not in topology.ends:
             # LLDP forgets the cables of a switch that is off.
             facing = [wire for each in networks_on[device] for wire in each.uncabled_ends]
-        dead = bool(facing) and all(map(topology.is_down, facing))
-        consequence = "Its storage links are down, so it may be off." if dead else "It cannot be checked."
         crossing = networks_on[device].union(run.wires[wire] for wire in facing)
-        ends = {device} if device in topology.ends else {end for each in crossing for end in each.ends}
-        if dead:
-            left = Counter(
-                wire.device for wire in run.wires if wire.device in ends and not topology.is_down(wire)
-            )
-            if single := sorted(end for end, count in left.items() if count == 1):
-                consequence += f" Now on a single path: {listed(single)}."
-        cause, fix = (
-            f"{device} could not be read.",
-            "Check its power and management link, then test its access.",
-        )
-        if device in unmanaged:
-            cause = f"{device} is unmanaged, and storage traffic depends on it."
-            fix = "Check its settings yourself, or edit it so that Dropless reads it."
-        run.report(
-            "unreadable",
-            Severity.CRITICAL if dead else Severity.WARNING,
-            device,
-            f"{cause} {consequence}",
-            actual=run.snapshot.unreadable.get(device, "It has not been read yet."),
-            fix=fix,
-            affected=tuple(sorted(ends)),
-        )
-        for code in CHECKS:
-            run.not_checked(code, device, cause)
+        why = run.snapshot.unreadable.get(device, "It has not been read yet.")
+        report_unread(run, device, why, facing, crossing, unmanaged=device in unmanaged)
     for routes in run.routes:
         doubts = [*routes.unplaced.values(), *(entry.doubt for entry in routes.entries)]
         if doubt := next(filter(None, doubts + [edge.doubt for edge in routes.edges_in_use]), ""):
             for end in routes.ends:
                 run.not_checked("no_path", end, doubt)
+
+
+def report_unread(
+    run: Evaluation,
+    device: str,
+    why: str,
+    facing: Sequence[PortRef] = (),
+    crossing: Iterable[Routes] = (),
+    *,
+    unmanaged: bool = False,
+) -> None:
+    """`facing` are the storage ports that are cabled to it, and `crossing` the networks that it carries."""
+    topology = run.topology
+    dead = bool(facing) and all(map(topology.is_down, facing))
+    consequence = "Its storage links are down, so it may be off." if dead else "It cannot be checked."
+    ends = {device} if device in topology.ends else {end for each in crossing for end in each.ends}
+    if dead:
+        left = Counter(
+            wire.device for wire in run.wires if wire.device in ends and not topology.is_down(wire)
+        )
+        if single := sorted(end for end, count in left.items() if count == 1):
+            consequence += f" Now on a single path: {listed(single)}."
+    cause, fix = f"{device} could not be read.", "Check its power and management link, then test its access."
+    if unmanaged:
+        cause = f"{device} is unmanaged, and storage traffic depends on it."
+        fix = "Check its settings yourself, or edit it so that Dropless reads it."
+    run.report(
+        "unreadable",
+        Severity.CRITICAL if dead else Severity.WARNING,
+        device,
+        f"{cause} {consequence}",
+        actual=why,
+        fix=fix,
+        affected=tuple(sorted(ends)),
+    )
+    for code in CHECKS:
+        run.not_checked(code, device, cause)
 
 
 def check_links(run: Evaluation) -> None:

@@ -69,7 +69,7 @@ def test_a_preview_alters_nothing_and_confirming_it_audits_each_object(fabric, a
         "import.finished",
     ]
     assert records.filter(device_id=Device.objects.get(name="pdu").pk, object_type="port").count() == 1
-    assert set(Job.objects.values_list("kind", flat=True)) == {"evaluate"}
+    assert set(Job.objects.values_list("kind", flat=True)) == {"evaluate", "evaluate_added"}
     with pytest.raises(Conflict, match="is imported"):
         imports.confirm(admin, upload)
 

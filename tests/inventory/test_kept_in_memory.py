@@ -31,8 +31,8 @@ def test_kept_states_are_as_stored_and_a_copy_leaves_them_alone(built):
     assert first.replace(name="other").model_fields_set is not second.model_fields_set
 
 
-def test_entering_a_port_does_not_check_the_fabric_again_but_adding_a_device_does(built):
+def test_entering_a_port_checks_nothing_and_adding_a_device_checks_only_that(built):
     ports.save(PORTAL, Port(), {"device": built.devices.first(), "name": "spare"})
     assert not Job.objects.exists()
     devices.save(PORTAL, Device(), {"fabric": built, "name": "another", "platform": "linux"})
-    assert list(Job.objects.values_list("kind", flat=True)) == ["evaluate"]
+    assert list(Job.objects.values_list("kind", flat=True)) == ["evaluate_added"]

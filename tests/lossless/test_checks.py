@@ -355,3 +355,23 @@ def test_a_judge_that_is_used_again_finds_what_a_fresh_one_does():
         assert report == evaluate(fabric.snapshot())
         codes.append([each.code for each in report.findings])
     assert codes == [["link_errors"], ["lossless_drops"], ["pfc"], ["lossless_drops"], []]
+
+
+def test_devices_that_nothing_depends_on_come_and_go_without_the_settings_being_judged_again(monkeypatch):
+    known, judge = (
+        two_sided().set("sw-a e1", pfc_priorities=()).count("sw-a e1", {"crc_errors": 0}).snapshot(),
+        Judge(),
+    )
+    before = judge.evaluate(known)
+    grown = known.replace(
+        unreadable={"new": "Not yet.", "panel": "Plain."}, unmanaged=("panel",), read_only=("new",)
+    )
+    with monkeypatch.context() as patched:
+        patched.setattr("lossless.checks._strangers", lambda _: set())
+        expected = evaluate(grown)
+    assert [(each.code, each.device) for each in expected.findings] == [
+        ("pfc", "sw-a"),
+        ("unreadable", "new"),
+    ]
+    monkeypatch.delattr("lossless.checks._check_settings")
+    assert (judge.evaluate(grown), judge.evaluate(known)) == (expected, before)

@@ -6,10 +6,12 @@ from django.utils import timezone
 from core.access import PORTAL
 from core.models import Job
 from drivers.errors import Unreachable
-from inventory import discovery, intents
-from inventory.models import Fabric
+from inventory import devices, discovery, intents, ports
+from inventory.models import Device, Fabric, Port
 from lossless.intent import Intent
-from telemetry import evaluator, health, triage
+from telemetry import evaluator, health, snapshots, triage
+from telemetry.models import DeviceResults, Evaluation, Finding
+from tests.estate import undone
 from tests.support import run_jobs
 
 PFC = [("pfc", "sw-a e1")]
@@ -173,3 +175,43 @@ def test_a_host_is_not_healthy_while_a_fault_on_its_switch_port_affects_it(rig, 
     triage.accept(PORTAL, finding, reason="Known.", until=timezone.now() + timedelta(days=1))
     felt = health.as_felt_by_each(devices).values()
     assert [(each.critical, each.set_aside) for each in felt] == [(0, 0), (0, 0), (0, 1)]
+
+
+@pytest.mark.parametrize("polled", [False, True])
+def test_added_devices_are_judged_alone_as_a_whole_evaluation_would(rig, finding, monkeypatch, polled):
+    def stored():
+        return [list(rows.objects.order_by("pk").values()) for rows in (Finding, DeviceResults, Evaluation)]
+
+    if polled:
+        rig.poll()
+        rig.poll()
+    Job.objects.all().delete()
+    rows = [{"name": "new", "platform": "linux"}, {"name": "panel", "managed": False}]
+    devices.save_many(PORTAL, [(Device(), {"fabric": rig.fabric} | each) for each in rows])
+    with undone():
+        rig.evaluate()
+        whole = stored()
+    monkeypatch.delattr("inventory.snapshots.snapshot_of")
+    run_jobs()
+    evaluator.evaluate_added(rig.fabric)
+    alone = stored()
+    for row in (*alone[0], *whole[0]):
+        del row["id"]
+    assert (alone, rig.open()) == (whole, [*PFC, ("unreadable", "new")])
+
+
+def test_an_added_device_that_has_a_cable_is_left_to_the_whole_evaluation(rig):
+    new = devices.save(PORTAL, Device(), {"fabric": rig.fabric, "name": "new", "platform": "linux"})
+    port = ports.save(PORTAL, Port(), {"device": new, "name": "p1"})
+    rig.fabric.planned_cables.create(a=rig.port("sw-a e1"), b=port)
+    evaluator.evaluate_added(rig.fabric)
+    assert rig.open() == []
+
+
+def test_an_evaluation_keeps_the_results_of_a_device_that_was_added_while_it_ran(rig, monkeypatch):
+    before = snapshots.snapshot_of(rig.fabric)
+    new = devices.save(PORTAL, Device(), {"fabric": rig.fabric, "name": "new", "platform": "linux"})
+    evaluator.evaluate_added(rig.fabric)
+    monkeypatch.setattr(snapshots, "snapshot_of", lambda *_: before)
+    rig.evaluate()
+    assert (rig.open(), DeviceResults.objects.filter(device=new).count()) == ([("unreadable", "new")], 1)
