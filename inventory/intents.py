@@ -64,8 +64,8 @@ def _unpacked(text: str, devices: tuple[tuple[int, str], ...]) -> Intent:
     return Intent.model_validate_json(text).with_devices({str(pk): name for pk, name in devices})
 
 
-def port_ids(fabric: Fabric) -> dict[PortRef, int]:
-    rows = Port.objects.filter(device__fabric=fabric).values_list("device__name", "name", "pk")
+def port_ids(fabric: Fabric, **lookups: Any) -> dict[PortRef, int]:
+    rows = Port.objects.filter(device__fabric=fabric, **lookups).values_list("device__name", "name", "pk")
     return {PortRef(device, port): pk for device, port, pk in rows}
 
 

@@ -1,9 +1,12 @@
 from typing import Any
 
 from django import forms
+from django.db.models import Exists, OuterRef
+from django.http import QueryDict
 
 from core.forms.base import MomentField
-from inventory.models import Fabric
+from inventory.forms.menus import device_field
+from inventory.models import Fabric, Port
 from lossless.presets import PRESETS
 from lossless.wording import SETTING_LABELS
 from provisioning.models import Change
@@ -15,22 +18,21 @@ class ScopeForm(forms.Form):
     networks = forms.MultipleChoiceField(
         widget=forms.CheckboxSelectMultiple, help_text="Only the ports of these networks are changed."
     )
-    devices = forms.TypedMultipleChoiceField(
-        coerce=int,
-        required=False,
-        label="Only these devices",
-        widget=forms.CheckboxSelectMultiple,
-        help_text="With none ticked, every device that has a port in those networks.",
-    )
 
-    def __init__(self, *args: Any, fabric: Fabric, **options: Any) -> None:
+    def __init__(self, *args: Any, fabric: Fabric, query: QueryDict, **options: Any) -> None:
         super().__init__(*args, **options)
-        networks = fabric.networks.select_related("profile")
-        devices = fabric.devices.filter(ports__networks__isnull=False).distinct()
+        networks = fabric.networks.select_related("profile").defer("subnets")
         _offer(
             self, "networks", [(each.name, f"{each} (side {each.side}, {each.profile})") for each in networks]
         )
-        _offer(self, "devices", list(devices.values_list("pk", "name")))
+        self.fields["devices"] = device_field(
+            fabric.devices.filter(Exists(Port.objects.filter(device=OuterRef("pk"), networks__isnull=False))),
+            query,
+            many=True,
+            required=False,
+            label="Only these devices",
+            help_text="With none ticked, every device that has a port in those networks.",
+        )
 
 
 class ProfileChoiceForm(forms.Form):

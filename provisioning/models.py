@@ -46,6 +46,8 @@ REVERTIBLE = (Status.APPLIED, Status.APPLIED_UNVERIFIED, Status.PARTLY_APPLIED)
 class Change(models.Model):
     """People are kept by name, so that a change outlives their accounts."""
 
+    BULKY = ("base_intent", "intent", "preview_document")
+
     fabric = models.ForeignKey(Fabric, models.CASCADE, related_name="changes")
     status = models.CharField(max_length=20, choices=Status, default=Status.PLANNING, db_index=True)
     message = models.TextField(blank=True, help_text="Why it has this status, or what it is doing now.")

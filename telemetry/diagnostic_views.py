@@ -95,7 +95,8 @@ class StartPathTest(FormPage):
         ]
 
     def get_form_kwargs(self) -> dict[str, Any]:
-        return super().get_form_kwargs() | {"network": self.object, "initial": self.request.GET.dict()}
+        query = self.request.GET
+        return super().get_form_kwargs() | {"network": self.object, "query": query, "initial": query.dict()}
 
     def perform(self, form: PathTestForm) -> str:
         return diagnostics.start(self.actor, network=self.object, **form.cleaned_data).get_absolute_url()

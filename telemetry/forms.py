@@ -2,9 +2,11 @@ from datetime import timedelta
 from typing import Any
 
 from django import forms
+from django.http import QueryDict
 from django.utils import timezone
 
-from core.forms.base import LongSelect, MomentField
+from core.forms.base import MomentField
+from inventory.forms.menus import device_field
 from inventory.models import Network
 from telemetry import diagnostics, paths, triage
 from telemetry.models import Diagnostic
@@ -30,15 +32,15 @@ class UntilForm(forms.Form):
 class PathForm(forms.Form):
     LABELS = {"source": "From", "destination": "To"}
 
-    def __init__(self, network: Network, given: dict[str, str]) -> None:
+    def __init__(self, network: Network, query: QueryDict) -> None:
         """An end that is not given is the first that differs from the other."""
-        ends = paths.ends_of(network)
-        self.ends = list(ends.values_list("pk", "name"))
-        spare = (str(pk) for pk, _ in self.ends if str(pk) not in given.values())
-        super().__init__({name: given.get(name) or next(spare, "") for name in self.LABELS})
+        ends, given = paths.ends_of(network), {name: query.get(name) for name in self.LABELS}
+        first = [str(pk) for pk in ends.values_list("pk", flat=True)[:2]]
+        self.has_ends = len(first) > 1
+        spare = (pk for pk in first if pk not in given.values())
+        super().__init__({name: pk or next(spare, "") for name, pk in given.items()})
         for name, label in self.LABELS.items():
-            self.fields[name] = field = forms.ModelChoiceField(ends, label=label)
-            field.widget = LongSelect(choices=self.ends)
+            self.fields[name] = device_field(ends, query, label=label, empty_label=None)
 
 
 class PathTestForm(forms.Form):
@@ -57,12 +59,12 @@ class PathTestForm(forms.Form):
         help_text="Needed for a bandwidth test, which fills the link in the storage class.",
     )
 
-    def __init__(self, *args: Any, network: Network, **options: Any) -> None:
+    def __init__(self, *args: Any, network: Network, query: QueryDict, **options: Any) -> None:
         super().__init__(*args, **options)
         ends = paths.ends_of(network)
         able = ends.filter(platform__in=diagnostics.able_platforms())
-        self.fields["source"] = forms.ModelChoiceField(
-            able, label="From", help_text="Only hosts that can run tests are listed."
+        self.fields["source"] = device_field(
+            able, query, label="From", help_text="Only hosts that can run tests are listed."
         )
-        self.fields["destination"] = forms.ModelChoiceField(ends, label="To")
+        self.fields["destination"] = device_field(ends, query, label="To")
         self.order_fields(["kind", "source", "destination"])

@@ -7,9 +7,9 @@ import networkx
 from django.core.exceptions import ValidationError
 from django.db.models import Exists, OuterRef, QuerySet
 
-from drivers.registry import DRIVERS
 from inventory import snapshots
 from inventory.models import Device, Link, Network, Port
+from inventory.models.devices import platforms_of
 from lossless import snapshot
 from lossless.tracing import Hop, trace
 from lossless.values import PortRef
@@ -24,15 +24,12 @@ class Path:
     unreadable: list[str]
 
 
-def _members(network: Network) -> QuerySet[Device]:
-    joined = Port.objects.filter(device=OuterRef("pk"), networks=network)
-    return Device.objects.filter(Exists(joined), fabric=network.fabric_id)
-
-
 def ends_of(network: Network) -> QuerySet[Device]:
     """Its hosts and targets."""
-    platforms = [platform for platform, driver in DRIVERS.items() if driver.role != "switch"]
-    return _members(network).filter(platform__in=platforms)
+    joined = Exists(Port.objects.filter(device=OuterRef("pk"), networks=network))
+    return Device.objects.filter(
+        joined, fabric=network.fabric_id, platform__in=platforms_of("host", "target")
+    )
 
 
 def require_ends(network: Network, source: Device, destination: Device) -> None:
@@ -85,9 +82,8 @@ def _ever_more_of_fabric(
 
 def _cabling(network: Network, source: Device, destination: Device) -> "networkx.Graph[int]":
     """Of the two ends and the network's switches, by device id."""
-    platforms = [platform for platform, driver in DRIVERS.items() if driver.role == "switch"]
-    switches = _members(network).filter(platform__in=platforms).values_list("pk", flat=True)
-    usable = {source.pk, destination.pk, *switches}
+    switches = network.ports.filter(device__platform__in=platforms_of("switch")).order_by()
+    usable = {source.pk, destination.pk, *switches.values_list("device", flat=True).distinct()}
     graph: networkx.Graph[int] = networkx.Graph()
     graph.add_nodes_from(usable)
     cables = Link.objects.filter(fabric=network.fabric_id).values_list("a__device", "b__device")

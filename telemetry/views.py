@@ -173,13 +173,13 @@ class PathPage(DetailPage):
         return [*above, (self.object.name, self.object.get_absolute_url())]
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
-        form = PathForm(self.object, self.request.GET.dict())
+        form = PathForm(self.object, self.request.GET)
         if form.is_valid():
             try:
                 context |= self._path(**form.cleaned_data)
             except ValidationError as error:
                 add_errors(form, error)
-        return super().get_context_data(form=form, has_ends=len(form.ends) > 1, **context)
+        return super().get_context_data(form=form, has_ends=form.has_ends, **context)
 
     def _path(self, source: Device, destination: Device) -> dict[str, Any]:
         network = self.object

@@ -11,7 +11,7 @@ from django.test import Client
 from django.urls import resolve
 from django.utils import timezone
 
-from benchmarks.wide.filling import Rows, ends_of_path
+from benchmarks.wide.filling import Rows, attach_every_host, ends_of_path
 from core import exports, tokens
 from core.access import PORTAL, Actor
 from core.models import AuditRecord, Grant, User
@@ -115,6 +115,7 @@ class Cases:
             yield self.get(route, "last page", page=max(count // 50, 1))
         yield self.get("ports", "last page", page=devices * 32 // 50)
         yield self.get("port-list", "last page", offset=devices * 32 - 100)
+        yield self.get("rate-list", "last page", offset=devices * 32 - 100)
         for route in ("devices", "links", "ports", "planned_cables", "device-list", "port-list", "search"):
             yield self.get(route, q="leaf")
         yield self.get("search", q="02:00:00:00:01:03")
@@ -166,6 +167,11 @@ class Cases:
             yield self.get(route, "round a dead spine")._replace(given=self._kill_spine)
         for route in ("adopt", "adopt_design", "adoption-detail"):
             yield self.get(route, "before adoption")._replace(given=self._forget_design)
+
+        for route in ("attachments", "attachments-list", "attach_wizard"):
+            yield self.get(route, "with every host attached")._replace(
+                given=partial(attach_every_host, self.fabric)
+            )
 
     def _kill_spine(self) -> None:
         """The smallest fabrics have no spine, and lose the switch in the middle."""

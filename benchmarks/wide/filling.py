@@ -1,7 +1,7 @@
 """An estate with all that gathers round one in use, so that every list has rows to show."""
 
 import pickle
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from benchmarks.polling import history
 from core import tokens
 from core.access import PORTAL, Actor
 from core.models import Grant, Job, User
-from inventory import search
+from inventory import intents, search
 from inventory.models import (
     Credential,
     CurrentState,
@@ -27,17 +27,20 @@ from inventory.models import (
     StateRecord,
 )
 from lossless import steps
+from lossless.intent import Attachment
 from provisioning import changes
 from provisioning.models import Change, Status, Step, Target
 from provisioning.preview import Preview, WavePreview
 from telemetry import paths
-from telemetry.models import Delivery, Destination, Diagnostic, Sample
+from telemetry.models import Delivery, Destination, Diagnostic, Maintenance, Sample
 from tests.portal import walk
 
 # What `walk.requests_for` fills URLs in from.
 Rows = dict[Any, Any]
 FULL_PAGE = 100
 CHARTS_STAY_FULL = timedelta(minutes=10)
+# Its multiples fall evenly, however many there are.
+_GOLDEN_RATIO = 0.6180339887
 
 
 def keep(devices: int, seed: int) -> None:
@@ -45,7 +48,9 @@ def keep(devices: int, seed: int) -> None:
 
 
 def kept() -> Rows:
+    """With what would have expired since it was filled renewed."""
     rows: Rows = pickle.loads(_rows_file().read_bytes())
+    Maintenance.objects.update(until=timezone.now() + timedelta(days=1))
     return rows | {Fabric: Fabric.objects.get(pk=rows[Fabric].pk)}
 
 
@@ -62,8 +67,9 @@ def build(devices: int, *, seed: int = 1, copies: int = FULL_PAGE) -> Rows:
         PlannedCable(fabric=fabric, a_id=a, b_id=b) for a, b in fabric.links.values_list("a", "b")
     )
     states = CurrentState.objects.filter(device__fabric=fabric).values_list("device", "device__name", "text")
+    # Reads are spread, so a page of the newest has the same share of switches at every size.
     StateRecord.objects.bulk_create(
-        StateRecord(fabric_id=fabric.pk, device_id=pk, device_name=name, at=timezone.now(), text=text)
+        StateRecord(fabric_id=fabric.pk, device_id=pk, device_name=name, at=_within_the_hour(pk), text=text)
         for pk, name, text in states
     )
     change = _change_of_every_device(fabric)
@@ -73,6 +79,10 @@ def build(devices: int, *, seed: int = 1, copies: int = FULL_PAGE) -> Rows:
     Delivery.objects.update(status=Delivery.Status.DELIVERED)
     _multiply(fabric, change, copies)
     return rows | {Fabric: fabric}
+
+
+def _within_the_hour(device_id: int) -> datetime:
+    return timezone.now() - timedelta(hours=device_id * _GOLDEN_RATIO % 1)
 
 
 def _change_of_every_device(fabric: Fabric) -> Change:
@@ -118,6 +128,20 @@ def _copy(row: Any, count: int, *, named: bool = False, **values: Any) -> None:
 def ends_of_path(fabric: Fabric) -> tuple[Device, Device]:
     hosts = fabric.devices.filter(name__startswith="host")
     return hosts[0], hosts.reverse()[0]
+
+
+def attach_every_host(fabric: Fabric) -> None:
+    """To the last one, which becomes a target."""
+    target = ends_of_path(fabric)[1]
+    fabric.devices.filter(pk=target.pk).update(platform="nvmet")
+    state = target.current.state.replace(platform="nvmet", role="target")
+    CurrentState.objects.filter(device=target).update(text=state.model_dump_json())
+    hosts = fabric.devices.filter(name__startswith="host").exclude(pk=target.pk)
+    attachments = (
+        Attachment(host=name, target=target.name, protocol="nvme_rdma", networks=("A", "B"))
+        for name in hosts.values_list("name", flat=True)
+    )
+    intents.revise(PORTAL, fabric, intents.current(fabric).having(attachments=attachments))
 
 
 def fill_charts(fabric: Fabric) -> None:

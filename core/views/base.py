@@ -14,7 +14,7 @@ from django.views.generic import FormView, TemplateView, View
 from django_filters.views import FilterView
 from django_tables2 import SingleTableMixin
 
-from core import exports
+from core import exports, paging
 from core.access import Actor
 from core.errors import Conflict
 from core.forms.base import add_errors
@@ -66,6 +66,13 @@ class BoundedPaginator(Paginator[Any]):
 
     def __init__(self, rows: Any, per_page: int, **options: Any) -> None:
         super().__init__(rows, min(max(per_page, 1), self.MOST_ROWS), **options)
+
+    def page(self, number: int | str) -> Any:
+        page: Any = super().page(number)
+        table_rows: Any = self.object_list
+        if isinstance(rows := table_rows.data.data, QuerySet) and page.start_index() > paging.SHALLOW:
+            page.object_list.data = paging.by_ids(rows, page.start_index() - 1, page.end_index())
+        return page
 
 
 class EndlessPaginator(BoundedPaginator):

@@ -4,14 +4,15 @@ from typing import Any
 from django import forms
 from django.db.models import QuerySet
 
+from core.forms.base import LongSelect
 from core.text import storable
 from inventory.models import Fabric, PlannedCable, Port
 
-MOST_CHOICES = 300
+MOST_DEVICES, MOST_CHOICES = 50, 300
 
 
 class LinkForm(forms.Form):
-    """Each end's menu holds the first few hundred ports, and a search box narrows it."""
+    """Each end's menu holds free ports of the first few devices, and a search box narrows it."""
 
     template_name = "inventory/cable_fields.html"
 
@@ -20,16 +21,21 @@ class LinkForm(forms.Form):
         ports = self.choosable(Port.objects.filter(device__fabric=fabric, kind="physical"))
 
         @cache
-        def first_on(device: str) -> list[tuple[int, str, str]]:
-            matching = ports.filter(device__name__icontains=device).order_by("device__name", "position")
-            return list(matching.values_list("pk", "device__name", "name")[: MOST_CHOICES + 1])
+        def first_on(device: str) -> tuple[list[tuple[int, str, str]], bool]:
+            """And whether there are more."""
+            named = fabric.devices.filter(name__icontains=device).values_list("pk", flat=True)
+            first = list(named[: MOST_DEVICES + 1])
+            matching = ports.filter(device__in=first[:MOST_DEVICES]).order_by("device__name", "position")
+            rows = list(matching.values_list("pk", "device__name", "name")[: MOST_CHOICES + 1])
+            return rows, len(first) > MOST_DEVICES or len(rows) > MOST_CHOICES
 
         self.ends = []
         for name, label in (("a", "One end"), ("b", "Other end")):
-            self.fields[name] = field = forms.ModelChoiceField(ports.select_related("device"), label=label)
+            self.fields[name] = field = forms.ModelChoiceField(
+                ports.select_related("device"), label=label, widget=LongSelect
+            )
             text = storable((self.data or self.initial).get(f"find_{name}") or "").strip()
-            rows = first_on(text)
-            more = len(rows) > MOST_CHOICES
+            rows, more = first_on(text)
             if chosen := self._chosen(field, name):
                 rows = [(chosen.pk, chosen.device.name, chosen.name), *(r for r in rows if r[0] != chosen.pk)]
             choices = [(pk, f"{device} {port}") for pk, device, port in rows[:MOST_CHOICES]]

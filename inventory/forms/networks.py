@@ -1,6 +1,4 @@
-import re
 from collections import defaultdict
-from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -8,14 +6,19 @@ from django import forms
 from django.core.paginator import Paginator
 from django.db.models import Case, Exists, OuterRef, QuerySet, When
 
+from core.errors import field_errors
 from core.text import storable
-from drivers.registry import DRIVERS
 from inventory import cabling
+from inventory.forms.menus import ids_among
 from inventory.forms.rows import RowsForm
 from inventory.intents import UNMANAGED_KINDS
 from inventory.models import Fabric, Network, Port, Profile
+from inventory.models.devices import platforms_of
+from lossless.intent import Subnet
 
 SPARE_SUBNETS = 8
+# A network with more has them as lines of text.
+MOST_SUBNET_ROWS = 8
 
 
 def _subnet_fields() -> dict[str, forms.Field]:
@@ -38,15 +41,43 @@ class PortsField(forms.Field):
     ports: QuerySet[Port]
 
     def clean(self, value: Any) -> list[Port]:
-        wanted = _ids(value)
+        wanted = ids_among(value)
         found = self.ports.select_related("device").in_bulk(wanted)
         if len(found) < len(set(value)):
             raise forms.ValidationError("Choose among this fabric's ports.")
         return list(found.values())
 
 
-def _ids(values: Iterable[object]) -> set[int]:
-    return {int(text) for text in map(str, values) if re.fullmatch(r"[0-9]{1,18}", text)}
+class SubnetsField(forms.CharField):
+    """One subnet to a line, as in `192.0.2.0/24 101 untagged`."""
+
+    def prepare_value(self, value: Any) -> Any:
+        if not isinstance(value, list):
+            return value
+        parts = ((each["cidr"], each["vlan"], "" if each["tagged"] else "untagged") for each in value)
+        return "\n".join(" ".join(map(str, filter(None, line))) or "tagged" for line in parts)
+
+    def clean(self, value: Any) -> list[dict[str, Any]]:
+        lines = enumerate(super().clean(value).splitlines(), 1)
+        return [self._subnet(number, line) for number, line in lines if line.strip()]
+
+    def _subnet(self, number: int, line: str) -> dict[str, Any]:
+        given = [(_part_of_subnet(word), word) for word in line.lower().replace(",", " ").split()]
+        parts = dict(given)
+        subnet = parts | {"tagged": parts.get("tagged") != "untagged"}
+        try:
+            if not given or len(parts) < len(given):
+                raise forms.ValidationError("Give one subnet and one VLAN, as in 192.0.2.0/24 101.")
+            with field_errors():
+                return Subnet.model_validate(subnet).model_dump(mode="json")
+        except forms.ValidationError as error:
+            raise forms.ValidationError(
+                f"Line {number}, “{line.strip()[:60]}”: {error.messages[0]}"
+            ) from None
+
+
+def _part_of_subnet(word: str) -> str:
+    return "vlan" if word.isdecimal() else "tagged" if word in ("tagged", "untagged") else "cidr"
 
 
 class NetworkForm(RowsForm):
@@ -76,15 +107,34 @@ class NetworkForm(RowsForm):
         self.fields["profile"].queryset = fabric.profiles.all()  # type: ignore[attr-defined]
         self._ports = Port.objects.filter(device__fabric=fabric).exclude(kind__in=UNMANAGED_KINDS)
         self.fields["ports"].ports = self._ports  # type: ignore[attr-defined]
+        members = Network.ports.through.objects.filter(network=row.pk).values_list("port", flat=True)
         self.initial = (
             forms.model_to_dict(row, ["name", "profile", "side", "purpose"])
             | dict(self.initial)
-            | {
-                "ports": list(row.ports.values_list("pk", flat=True)) if row.pk else [],
-                "subnets": [subnet | {"tagged": "" if subnet["tagged"] else "no"} for subnet in row.subnets],
-            }
+            | {"ports": list(members) if row.pk else []}
         )
-        self.add_rows("subnets", len(row.subnets) + SPARE_SUBNETS, _subnet_fields)
+        # A form that is sent keeps the shape that it was shown in.
+        self.in_lines = "subnet_lines" in self.data if self.is_bound else len(row.subnets) > MOST_SUBNET_ROWS
+        if self.in_lines:
+            self.fields["subnet_lines"] = SubnetsField(
+                label="One to a line",
+                initial=row.subnets,
+                required=False,
+                max_length=100_000,
+                strip=False,
+                widget=forms.Textarea({"rows": 8, "class": "mono", "spellcheck": "false"}),
+                help_text="The subnet, then its VLAN, as in 192.0.2.0/24 101. Add “untagged” if hosts send untagged.",
+            )
+        else:
+            self.initial["subnets"] = [
+                each | {"tagged": "" if each["tagged"] else "no"} for each in row.subnets
+            ]
+            self.add_rows("subnets", len(row.subnets) + SPARE_SUBNETS, _subnet_fields)
+
+    def field_path(self, path: str) -> str:
+        if self.in_lines:
+            return "subnet_lines" if path.startswith("subnets") else path
+        return super().field_path(path)
 
     @cached_property
     def device_count(self) -> int:
@@ -93,12 +143,11 @@ class NetworkForm(RowsForm):
     @cached_property
     def picker(self) -> dict[str, Any]:
         """One page of devices: hosts and targets first, since their switch ports follow from the cables."""
-        chosen = _ids(self["ports"].value() or ())
-        switches = [platform for platform, driver in DRIVERS.items() if driver.role == "switch"]
+        chosen = ids_among(self["ports"].value() or ())
         devices = self.fabric.devices.filter(
             Exists(Port.objects.filter(device=OuterRef("pk"))),
             name__icontains=storable(self.data.get("find", "").strip()),
-        ).order_by(Case(When(platform__in=switches, then=1), default=0), "name")
+        ).order_by(Case(When(platform__in=platforms_of("switch"), then=1), default=0), "name")
         page = Paginator(devices, self.DEVICES_A_PAGE).get_page(self.data.get("browse"))
         ports = list(self._ports.filter(device__in=list(page)))
         far_ends, rows = cabling.far_ends_of(ports), defaultdict(list)
@@ -116,7 +165,10 @@ class NetworkForm(RowsForm):
     @property
     def values(self) -> dict[str, Any]:
         names = ("name", "profile", "side", "purpose", "ports", "add_switch_ports")
-        subnets = self.cleaned_rows(lambda row: row.keys() - {"tagged"})
-        return {name: self.cleaned_data[name] for name in names} | {
-            "subnets": [subnet | {"tagged": "tagged" not in subnet} for subnet in subnets]
-        }
+        return {name: self.cleaned_data[name] for name in names} | {"subnets": self._subnets()}
+
+    def _subnets(self) -> list[dict[str, Any]]:
+        if self.in_lines:
+            return list(self.cleaned_data["subnet_lines"])
+        rows = self.cleaned_rows(lambda row: row.keys() - {"tagged"})
+        return [subnet | {"tagged": "tagged" not in subnet} for subnet in rows]

@@ -27,6 +27,10 @@ def platform_choices() -> list[tuple[str, str]]:
     return sorted(((driver.platform, driver.label) for driver in DRIVERS.values()), key=lambda pair: pair[1])
 
 
+def platforms_of(*roles: str) -> list[str]:
+    return [platform for platform, driver in DRIVERS.items() if driver.role in roles]
+
+
 class TagsEncoder(json.JSONEncoder):
     """Leaves accents unescaped, so that SQLite can match a tag as text."""
 
@@ -213,7 +217,8 @@ class Port(models.Model):
     class Meta:
         ordering = ["device_id", "position"]
         unique_together = [("device", "name")]
-        indexes = [models.Index(fields=["device", "position"])]
+        # Rows are wide. These let the database count, join and order ports without reading them.
+        indexes = [models.Index(fields=["device", "position", "id"]), models.Index(fields=["id", "device"])]
 
     def __str__(self) -> str:
         return f"{self.device} {self.name}"

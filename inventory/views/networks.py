@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
+from core.paging import by_ids
 from core.text import storable
 from core.views.base import Crumbs, DeletePage, DetailPage
 from inventory import cabling, designs
@@ -44,6 +45,7 @@ class NetworkDetail(DetailPage):
         if text := storable(self.request.GET.get("q", "").strip()):
             ports = ports.filter(device__name__icontains=text)
         page = Paginator(ports, 50).get_page(self.request.GET.get("page"))
+        page.object_list = by_ids(ports, max(page.start_index() - 1, 0), page.end_index())
         far_ends = cabling.far_ends_of(page)
         return super().get_context_data(
             page=page,

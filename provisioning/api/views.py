@@ -15,6 +15,7 @@ from rest_framework.serializers import BaseSerializer
 from core.api.base import ActorViewSet, ReadViewSet
 from inventory import intents
 from inventory.models import Device
+from lossless.collector import collector_paused
 from provisioning import changes, drift, idempotency, scripts
 from provisioning.api import serializers
 from provisioning.filters import ChangeFilter
@@ -40,6 +41,7 @@ class ActingViewSet(ActorViewSet):
 
     queryset = Change.objects.all()
 
+    @collector_paused()
     def _shown(self, change_id: int, code: int = status.HTTP_200_OK) -> Response:
         change = get_object_or_404(self.get_queryset(), pk=change_id)
         return Response(serializers.ChangeSerializer(change).data, status=code)
@@ -72,7 +74,7 @@ class ChangeViewSet(ActingViewSet, ReadViewSet):
 
     def get_queryset(self) -> QuerySet[Any]:
         rows = super().get_queryset()
-        return rows.defer("base_intent", "intent", "preview_document") if self.action == "list" else rows
+        return rows.defer(*Change.BULKY) if self.action in ("list", "script") else rows
 
     def get_serializer_class(self) -> type[BaseSerializer[Any]]:
         return serializers.ChangeSummarySerializer if self.action == "list" else serializers.ChangeSerializer

@@ -27,7 +27,7 @@ _REFRESH = dict.fromkeys((*NOT_STARTED, *UNFINISHED), 3) | dict.fromkeys((Status
 
 
 class ChangeList(FabricTablePage):
-    queryset = Change.objects.defer("base_intent", "intent", "preview_document")
+    queryset = Change.objects.defer(*Change.BULKY)
     title = "Changes"
     template_name = "provisioning/changes.html"
     table_class = ChangeTable
@@ -148,6 +148,8 @@ class Act(ChangePage, ActionPage):
         return change.get_absolute_url()
 
 
-class Script(ChangePage):
+class Script(Page):
+    queryset = Change.objects.defer(*Change.BULKY)
+
     def get(self, request: HttpRequest, pk: int, target: int) -> HttpResponse:
         return scripts.download(get_object_or_404(self.object.targets, pk=target), undo="undo" in request.GET)

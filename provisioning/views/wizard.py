@@ -3,13 +3,14 @@
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
 
 from core.errors import field_errors
 from core.forms.base import add_errors
 from inventory.forms.profiles import ProfileForm
-from inventory.models import Port
+from inventory.models import Device, Port
 from inventory.views.base import id_in_query
 from lossless.intent import Intent
 from lossless.presets import PRESETS
@@ -92,6 +93,8 @@ class Wizard(FabricWizard):
         return {"reason": f"Fix: {self.finding.summary}"[:2000]} if step == "reason" and self.finding else {}
 
     def get_form_kwargs(self, step: str) -> dict[str, Any]:
+        if step == "scope":
+            return {"fabric": self.object, "query": self.request.GET}
         if step != "design":
             return {} if step == "reason" else {"fabric": self.object}
         kind, _, name = self.chosen_profile.partition(":")
@@ -114,9 +117,9 @@ class Wizard(FabricWizard):
             self.actor, self.object, intent=intent, scope=scope, **forms["reason"].cleaned_data
         )
 
-    def _scope(self, networks: list[str], devices: list[int]) -> dict[str, Any]:
+    def _scope(self, networks: list[str], devices: QuerySet[Device]) -> dict[str, Any]:
         if len(networks) == len(self.intent.networks):
-            return {"devices": devices} if devices else {}
+            return {"devices": [each.pk for each in devices]} if devices else {}
         ports = Port.objects.filter(networks__fabric=self.object, networks__name__in=networks)
         return {
             "ports": list(

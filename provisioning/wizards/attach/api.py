@@ -1,3 +1,5 @@
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from drf_spectacular.utils import extend_schema
@@ -8,7 +10,6 @@ from rest_framework.response import Response
 
 from core.access import Right
 from core.api.base import ActorViewSet, VisibleRelation
-from inventory import snapshots
 from inventory.models import Device, Fabric
 from lossless.storage import PROTOCOL_LABELS
 from provisioning.api.serializers import ReasonSerializer, StrictSerializer, with_device_names
@@ -86,7 +87,7 @@ class AttachViewSet(WizardViewSet):
         """The protocols and designs that a host and a target have in common."""
         asked = self.validated(AttachEndsSerializer, request.query_params)
         self.actor.require(Right.OPERATE, asked["fabric"].pk)
-        ends = Ends(snapshots.snapshot_of(asked["fabric"]), asked["host"], asked["target"])
+        ends = Ends.alone(asked["fabric"], asked["host"], asked["target"])
         offers = [
             {
                 "protocol": protocol,
@@ -146,9 +147,11 @@ class AttachmentViewSet(ActorViewSet):
     def list(self, request: Request) -> Response:
         """Each attachment's expected and live paths, by controller, as last read."""
         chosen = self.validated(AttachmentQuerySerializer, request.query_params).get("fabric")
+        fabrics = [chosen] if chosen else self.get_queryset()
+        rows: Any = [(fabric, each) for fabric in fabrics for each in paths.listed(fabric)]
         found = [
-            each
-            for fabric in ([chosen] if chosen else self.get_queryset())
-            for each in paths.of_fabric(fabric)
+            status
+            for fabric, own in groupby(self.paginate_queryset(rows) or (), itemgetter(0))
+            for status in paths.statuses(fabric, [each for _, each in own])
         ]
-        return self.get_paginated_response(self.get_serializer(self.paginate_queryset(found), many=True).data)
+        return self.get_paginated_response(self.get_serializer(found, many=True).data)

@@ -6,11 +6,15 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.http import QueryDict
 
 from core.forms.base import add_errors
+from inventory.forms.menus import device_field
+from inventory.models import Device, Fabric
+from inventory.models.devices import platforms_of
 from lossless.intent import Network
 from lossless.profile import Profile
-from lossless.snapshot import Snapshot
 from lossless.state import Port
 from lossless.storage import PROTOCOL_LABELS, is_nvme
 from lossless.topology import Topology
@@ -30,6 +34,10 @@ _PROTOCOL_HELP = {
 _SIDES = composing.SIDES[:2]
 
 
+def read_as(fabric: Fabric, role: str) -> QuerySet[Device]:
+    return fabric.devices.filter(platform__in=platforms_of(role), current__isnull=False)
+
+
 class StepForm(forms.Form):
     def verify(self) -> None:
         """Raise ValidationError. Runs once each field is valid by itself."""
@@ -43,15 +51,21 @@ class StepForm(forms.Form):
 
 
 class EndsForm(StepForm):
-    def __init__(self, *args: Any, snapshot: Snapshot, **options: Any) -> None:
+    def __init__(self, *args: Any, fabric: Fabric, query: QueryDict, **options: Any) -> None:
         super().__init__(*args, **options)
-        self._snapshot = snapshot
+        self._fabric = fabric
         for role, help_text in (("host", "The server that will use the storage."), ("target", "The array.")):
-            names = [(name, name) for name, state in snapshot.states.items() if state.role == role]
-            self.fields[role] = forms.ChoiceField(choices=names, help_text=help_text)
+            self.fields[role] = device_field(
+                read_as(fabric, role),
+                query,
+                by_name=True,
+                empty_label=None,
+                label=role.title(),
+                help_text=help_text,
+            )
 
     def verify(self) -> None:
-        self.ends = Ends(self._snapshot, **self.cleaned_data)
+        self.ends = Ends.alone(self._fabric, self.cleaned_data["host"].name, self.cleaned_data["target"].name)
         if all(reasons := self.ends.protocols().values()):
             raise ValidationError(["They have no protocol in common.", *dict.fromkeys(reasons)])
 

@@ -7,6 +7,8 @@ from django.core.exceptions import ValidationError
 
 from drivers.base import Prerequisite
 from drivers.registry import DRIVERS
+from inventory import snapshots
+from inventory.models import Fabric
 from lossless.presets import PRESETS
 from lossless.profile import Profile
 from lossless.snapshot import Snapshot
@@ -35,6 +37,11 @@ class Ends:
         self.snapshot, self.host, self.target = snapshot, host, target
         self.states = {role: self._state(role, name) for role, name in (("host", host), ("target", target))}
         self._names = {"host": host, "target": target}
+
+    @classmethod
+    def alone(cls, fabric: Fabric, host: str, target: str) -> "Ends":
+        """Enough for what they have in common. A proposal has to be checked against the whole fabric."""
+        return cls(snapshots.part_of(fabric, name__in=(host, target)), host, target)
 
     def _state(self, role: str, name: str) -> State:
         state = self.snapshot.states.get(name)

@@ -1,19 +1,20 @@
 """A fabric's attachments, with each expected path and whether it is live."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from inventory import intents
-from inventory.models import Fabric
+from inventory import intent_parts, intents, snapshots
+from inventory.models import Fabric, Port
 from lossless.arrivals import arriving
 from lossless.goals import WantedAttachment, WantedLogin, wanted_attachments
 from lossless.intent import Attachment
 from lossless.storage import PROTOCOL_LABELS
 from lossless.topology import Topology
 from lossless.values import PortRef
-from telemetry import snapshots, units
+from telemetry import units
+from telemetry.snapshots import activity_of, fresh_polls
 
 Status = Literal["live", "down", "missing", "unknown"]
 
@@ -62,10 +63,24 @@ class AttachmentStatus:
         return PROTOCOL_LABELS[self.attachment.protocol]
 
 
-def of_fabric(fabric: Fabric) -> Iterator[AttachmentStatus]:
-    snapshot = snapshots.snapshot_of(fabric)
-    topology, ids = Topology(snapshot), intents.port_ids(fabric)
-    intent = snapshot.intent
+def listed(fabric: Fabric) -> tuple[Attachment, ...]:
+    """Those whose two ends have been read."""
+    return intent_parts.attachments(fabric, fabric.devices.filter(current__isnull=False))
+
+
+def statuses(fabric: Fabric, attachments: Sequence[Attachment]) -> Iterator[AttachmentStatus]:
+    """Loads only their ends, and the switches that their targets are cabled to."""
+    if not attachments:
+        return
+    targets = {each.target for each in attachments}
+    facing = snapshots.devices_joined_by(Port.objects.filter(device__fabric=fabric, device__name__in=targets))
+    counted = fabric.devices.filter(name__in=facing)
+    snapshot = snapshots.part_of(fabric, name__in={*targets, *facing, *(each.host for each in attachments)})
+    activity = activity_of(fresh_polls(fabric, device__in=counted).values())
+    links = snapshots.cables_on(Port.objects.filter(device__in=counted))
+    topology = Topology(snapshot.replace(links=links, activity=activity))
+    ids = intents.port_ids(fabric, device__in=counted)
+    intent = snapshot.intent.replace(attachments=attachments)
     priorities = {each.name: intent.profile_of(each).storage_priority for each in intent.networks}
     for wanted in wanted_attachments(intent, snapshot.states):
         attachment, unknown = wanted.attachment, _why_unknown(wanted, topology)

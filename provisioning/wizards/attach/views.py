@@ -1,6 +1,7 @@
 from functools import cached_property
 from typing import Any
 
+from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import render
 
@@ -13,6 +14,7 @@ from lossless.storage import PROTOCOL_LABELS, is_nvme
 from provisioning.forms import ReasonForm
 from provisioning.models import Change
 from provisioning.wizards.attach import composing, forms, paths, review
+from provisioning.wizards.attach.offers import Ends
 from provisioning.wizards.base import FabricWizard
 
 _STEPS = ("ends", "protocol", "design", "paths")
@@ -43,14 +45,15 @@ class AttachWizard(FabricWizard):
         return snapshots.snapshot_of(self.object)
 
     def obstacle(self) -> HttpResponse | None:
-        lacking = {"host", "target"} - {state.role for state in self.snapshot.states.values()}
-        context = {"view": self, "fabric": self.object, "lacking": sorted(lacking)}
+        lacking = [role for role in ("host", "target") if not forms.read_as(self.object, role).exists()]
+        context = {"view": self, "fabric": self.object, "lacking": lacking}
         return render(self.request, "provisioning/attach/lacking.html", context) if lacking else None
 
     def get_form_kwargs(self, step: str) -> dict[str, Any]:
         if step in ("ends", "review"):
-            return {"snapshot": self.snapshot} if step == "ends" else {}
-        options = {"ends": self.answered("ends").ends}
+            return {"fabric": self.object, "query": self.request.GET} if step == "ends" else {}
+        chosen = self.answered("ends").ends
+        options: dict[str, Any] = {"ends": Ends(self.snapshot, chosen.host, chosen.target)}
         if step == "design":
             options["protocol"] = self.answered("protocol").cleaned_data["protocol"]
         elif step == "paths":
@@ -87,9 +90,15 @@ class Attachments(DetailPage):
     queryset = Fabric.objects.all()
     title = "Attachments"
     template_name = "provisioning/attach/attachments.html"
+    A_PAGE = 20
 
     def crumbs(self) -> Crumbs:
         return fabric_crumbs(self.object)
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
-        return super().get_context_data(attachments=list(paths.of_fabric(self.object)), **context)
+        found = paths.listed(self.object)
+        if text := self.request.GET.get("q", "").strip().casefold():
+            found = tuple(each for each in found if text in each.name.casefold())
+        page = Paginator(found, self.A_PAGE).get_page(self.request.GET.get("page"))
+        statuses = list(paths.statuses(self.object, list(page)))
+        return super().get_context_data(page=page, attachments=statuses, **context)

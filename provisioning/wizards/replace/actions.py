@@ -11,9 +11,8 @@ from core import audit
 from core.access import Actor, Right
 from core.errors import Conflict
 from core.models import Job
-from inventory import cable_plan, devices, intents
+from inventory import cable_plan, devices
 from inventory.models import CurrentState, Device, Link, Replacement
-from lossless import replacing
 from provisioning import changes
 from provisioning.models import Change
 from provisioning.wizards.replace import progress
@@ -137,7 +136,7 @@ def _require_confirmed(actor: Actor, replacement: Replacement) -> None:
 
 def _read(actor: Actor, replacement: Replacement) -> list[Job]:
     device = replacement.device
-    names = replacing.concerned(intents.current(device.fabric), device.name, progress.old_cables(replacement))
+    names = progress.concerned(device, progress.old_cables(replacement))
     reachable = device.fabric.devices.filter(name__in=names, managed=True).exclude(endpoints=None)
     return [devices.discover(actor, each) for each in reachable]
 

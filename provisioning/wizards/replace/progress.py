@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from inventory import cable_plan, intent_parts, snapshots
 from inventory.models import Device, Link, Port, Replacement
+from inventory.models.devices import platforms_of
 from lossless import replacing
 from lossless.findings import Outcome
 from lossless.replacing import OldCable, Verdict
+from lossless.snapshot import Snapshot
 from lossless.topology import Topology
 from lossless.values import PortRef
 from lossless.wording import in_order
@@ -82,13 +84,34 @@ def answers(replacement: Replacement) -> bool:
     return not device.error and device.read_at is not None and device.read_at > replacement.started_at
 
 
+def concerned(device: Device, cables: list[OldCable]) -> set[str]:
+    fabric = device.fabric
+    attachments = intent_parts.attachments(fabric, fabric.devices.all())
+    intent = intent_parts.of_devices(fabric, [device]).replace(attachments=attachments)
+    return replacing.concerned(intent, device.name, cables)
+
+
+def _surroundings(device: Device, cables: list[OldCable], near: set[str]) -> Snapshot:
+    """The devices concerned, and wherever the cables that the checks follow lead now."""
+    fabric = device.fabric
+    devices = list(fabric.devices.filter(name__in=near))
+    ends = [device, *(each for each in devices if each.role != "switch")]
+    followed = Q(device__in=ends) | Q(name__in={cable.far.port for cable in cables})
+    names = near | snapshots.devices_joined_by(Port.objects.filter(followed, device__in=devices))
+    if any(each.role == "target" for each in ends):
+        # Any host's login may be the only sign that a target's port works.
+        names.update(fabric.devices.filter(platform__in=platforms_of("host")).values_list("name", flat=True))
+    return snapshots.part_of(fabric, name__in=names)
+
+
 def of(replacement: Replacement) -> Progress:
     device, since = replacement.device, replacement.confirmed_at
-    snapshot, cables = snapshots.snapshot_of(device.fabric), old_cables(replacement)
+    cables = old_cables(replacement)
+    near = concerned(device, cables)
+    snapshot = _surroundings(device, cables, near)
     if since is None:
         behind = {device.name: "The spare has not been confirmed yet."}
     else:
-        near = replacing.concerned(snapshot.intent, device.name, cables)
         direct = device.fabric.devices.filter(name__in=near, read_at__lt=since).exclude(endpoints=None)
         behind = {each.name: "It has not been read since the spare was confirmed." for each in direct}
     topology = Topology(snapshot.replace(unreadable=snapshot.unreadable | behind))

@@ -12,15 +12,16 @@ from django.core.exceptions import ValidationError
 
 from core.access import Actor, Right
 from core.errors import field_errors
-from inventory import intents, snapshots
+from inventory import intent_parts, intents, snapshots
 from inventory.models import Fabric
+from inventory.models.devices import platforms_of
 from lossless.intent import Cluster, Intent, Member, Network, Subnet
 from lossless.profile import Profile
 from lossless.values import PortRef
 from lossless.wording import describe, some
 from provisioning import changes
 from provisioning.models import Change
-from provisioning.wizards.s2d.site import KIND, IpNetwork, Site
+from provisioning.wizards.s2d.site import KIND, PLATFORM, IpNetwork, Roster, Site
 
 Layout = Literal["switched", "switchless"]
 MOST_NODES = 16
@@ -72,6 +73,15 @@ class Proposal(NamedTuple):
     placed: list[Placed]
     # All that the plan may touch.
     ports: set[PortRef]
+
+
+def roster_of(fabric: Fabric) -> Roster:
+    """Loads no state."""
+    ends = fabric.devices.filter(platform__in=[PLATFORM, *platforms_of("target")], current__isnull=False)
+    rows = list(ends.values_list("pk", "name", "platform"))
+    roles = {name: "host" if platform == PLATFORM else "target" for _, name, platform in rows}
+    intent = intent_parts.outline(fabric, {pk: name for pk, name, _ in rows})
+    return Roster(intent, roles, (name for name, role in roles.items() if role == "host"))
 
 
 def site_of(fabric: Fabric) -> Site:

@@ -1,11 +1,14 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from ipaddress import IPv4Network
 from typing import Any, NamedTuple
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.http import QueryDict
 
 from core.forms.base import add_errors
+from inventory.forms.menus import device_field
+from inventory.models import Fabric
 from lossless.values import PortRef
 from provisioning.wizards.s2d import composing
 from provisioning.wizards.s2d.composing import USUAL_VLANS, Answers, NodePort
@@ -19,15 +22,19 @@ _FIRST_HOST = 11
 
 
 class ClusterForm(forms.Form):
-    def __init__(self, *args: Any, site: Site, **options: Any) -> None:
+    def __init__(
+        self, *args: Any, fabric: Fabric, query: QueryDict, load_site: Callable[[], Site], **options: Any
+    ) -> None:
+        """Only checking the answers takes the whole site."""
         super().__init__(*args, **options)
-        self._site = site
+        self._load_site, roster = load_site, composing.roster_of(fabric)
+        unrecorded = roster.networks_of(None)
         tasks = [
             (f"{_EXTEND}{each.name}", f"Add to {each.name}, the same as the other nodes")
-            for each in site.intent.clusters
+            for each in roster.intent.clusters
             if each.kind == KIND
         ]
-        if site.networks_of(None):
+        if unrecorded:
             tasks.append(
                 (_UNRECORDED, "Add to the nodes in this fabric's networks, the same as the other nodes")
             )
@@ -35,15 +42,17 @@ class ClusterForm(forms.Form):
             ("switched", "Build a new network, switched: each node has a cable to each side's switch"),
             ("switchless", "Build a new network, switchless: each node has cables to every other node"),
         ]
-        self._networked = {ref.device for each in site.networks_of(None) for ref in site.end_ports(each)}
-        free = [name for name in site.hosts if not site.cluster_of(name) and name not in self._networked]
+        networked = {member.device for each in unrecorded for member in each.members}
+        free = [name for name in roster.hosts if not roster.cluster_of(name) and name not in networked]
         self.fields["task"] = forms.ChoiceField(
             label="What to do", choices=tasks, initial=tasks[0][0], widget=forms.RadioSelect
         )
-        self.fields["hosts"] = forms.MultipleChoiceField(
+        self.fields["hosts"] = device_field(
+            fabric.devices.filter(name__in=free),
+            query,
+            many=True,
+            by_name=True,
             label="Nodes to set up",
-            choices=[(name, name) for name in free],
-            widget=forms.CheckboxSelectMultiple,
             help_text="Windows hosts that have been read and are in no cluster."
             if free
             else "Every Windows host is in a cluster already. Add the new one as a device first.",
@@ -57,23 +66,22 @@ class ClusterForm(forms.Form):
         )
 
     def clean(self) -> None:
-        answers = self.cleaned_data
+        answers, site = self.cleaned_data, self._load_site()
+        answers["hosts"] = sorted(each.name for each in answers.get("hosts", ()))
         task = answers.get("task", "")
         if task.startswith(_EXTEND):
             answers["cluster"] = task.removeprefix(_EXTEND)
         elif answers.get("cluster") == "":
             self.add_error("cluster", "Give the cluster a name.")
-        elif self._site.cluster(answers.get("cluster", "")):
+        elif site.cluster(answers.get("cluster", "")):
             self.add_error("cluster", "The fabric already has a cluster of this name.")
         if self.errors:
             return
         self.extends = task.startswith(_UNRECORDED)
-        self.networks = self._site.networks_of(self._site.cluster(answers["cluster"])) if self.extends else []
-        self.switchless = (
-            not any(map(self._site.switches, self.networks)) if self.extends else task == "switchless"
-        )
-        peers = [ref.device for each in self.networks for ref in self._site.end_ports(each)]
-        self.cables = self._site.direct_cables(answers["hosts"], peers)
+        self.networks = site.networks_of(site.cluster(answers["cluster"])) if self.extends else []
+        self.switchless = not any(map(site.switches, self.networks)) if self.extends else task == "switchless"
+        peers = [ref.device for each in self.networks for ref in site.end_ports(each)]
+        self.cables = site.direct_cables(answers["hosts"], peers)
         if not self.extends and len(answers["hosts"]) < 2:
             self.add_error("hosts", "A cluster needs at least two nodes.")
         elif self.switchless and not self.cables:

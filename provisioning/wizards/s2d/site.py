@@ -1,12 +1,12 @@
 """What a fabric offers a Storage Spaces Direct cluster: nodes, their ports and cables, and designs."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from ipaddress import IPv4Network, IPv6Network, ip_interface
 
 from inventory.intents import UNMANAGED_KINDS
-from lossless.intent import Cluster, Network
+from lossless.intent import Cluster, Intent, Network
 from lossless.presets import PRESETS
 from lossless.profile import Profile
 from lossless.snapshot import Snapshot
@@ -20,26 +20,18 @@ DESIGNS = ("s2d", "split_60_30_10", "iwarp", "tcp")
 IpNetwork = IPv4Network | IPv6Network
 
 
-class Site:
-    def __init__(self, snapshot: Snapshot, management_addresses: Iterable[tuple[str, str]] = ()) -> None:
-        """`management_addresses` pairs each device's name with an address at which it is reached."""
-        self.snapshot, self.intent = snapshot, snapshot.intent
-        # An old state will do for composing, since the preview reads every device again.
-        self.topology = Topology(snapshot.replace(unreadable={}))
-        self.hosts = sorted(name for name, state in snapshot.states.items() if state.platform == PLATFORM)
-        self._management = list(management_addresses)
+class Roster:
+    """Which hosts are in which clusters and networks. Of the intent, it needs only the hosts' and targets' part."""
+
+    def __init__(self, intent: Intent, roles: Mapping[str, str], hosts: Iterable[str]) -> None:
+        self.intent, self._roles, self.hosts = intent, roles, sorted(hosts)
+        self._clusters = {host: each for each in reversed(intent.clusters) for host in each.members}
 
     def cluster(self, name: str) -> Cluster | None:
         return next((each for each in self.intent.clusters if each.name.casefold() == name.casefold()), None)
 
     def cluster_of(self, host: str) -> Cluster | None:
-        return next((each for each in self.intent.clusters if host in each.members), None)
-
-    @property
-    def designs(self) -> dict[str, Profile]:
-        """Presets by key and the fabric's profiles by name. Windows cannot give SMB Direct a DSCP."""
-        own = {each.name: each for each in self.intent.profiles if each.marking != "dscp"}
-        return {key: PRESETS[key] for key in DESIGNS} | own
+        return self._clusters.get(host)
 
     def networks_of(self, cluster: Cluster | None) -> list[Network]:
         """A cluster's own networks or, without one, those between nodes that no cluster has."""
@@ -48,11 +40,29 @@ class Site:
         )
         found = []
         for network in self.intent.networks:
-            ends = {ref.device for ref in self.end_ports(network)}
-            roles = {self.snapshot.states[end].role for end in ends}
+            ends = {member.device for member in network.members}
+            roles = set(map(self._roles.get, ends))
             if "target" not in roles and len(ends & nodes) >= min(2, len(cluster.members) if cluster else 2):
                 found.append(network)
         return sorted(found, key=lambda each: (each.side, each.name))
+
+
+class Site(Roster):
+    def __init__(self, snapshot: Snapshot, management_addresses: Iterable[tuple[str, str]] = ()) -> None:
+        """`management_addresses` pairs each device's name with an address at which it is reached."""
+        states = snapshot.states
+        hosts = (name for name, state in states.items() if state.platform == PLATFORM)
+        super().__init__(snapshot.intent, {name: state.role for name, state in states.items()}, hosts)
+        self.snapshot = snapshot
+        # An old state will do for composing, since the preview reads every device again.
+        self.topology = Topology(snapshot.replace(unreadable={}))
+        self._management = list(management_addresses)
+
+    @property
+    def designs(self) -> dict[str, Profile]:
+        """Presets by key and the fabric's profiles by name. Windows cannot give SMB Direct a DSCP."""
+        own = {each.name: each for each in self.intent.profiles if each.marking != "dscp"}
+        return {key: PRESETS[key] for key in DESIGNS} | own
 
     def end_ports(self, network: Network) -> list[PortRef]:
         return [member.ref for member in network.members if member.device in self.topology.ends]

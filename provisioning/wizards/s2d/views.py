@@ -8,7 +8,7 @@ from provisioning.forms import ReasonForm
 from provisioning.models import Change
 from provisioning.wizards.base import FabricWizard
 from provisioning.wizards.s2d import composing, forms
-from provisioning.wizards.s2d.site import Site
+from provisioning.wizards.s2d.site import PLATFORM, Site
 
 
 class ClusterWizard(FabricWizard):
@@ -34,11 +34,13 @@ class ClusterWizard(FabricWizard):
         return (self.storage.get_step_data("cluster") or {}).get("cluster-task") in ("switched", "switchless")
 
     def obstacle(self) -> HttpResponse | None:
-        if len(self.site.hosts) > 1:
+        if self.object.devices.filter(platform=PLATFORM, current__isnull=False)[1:].exists():
             return None
         return render(self.request, "provisioning/s2d/lacking.html", {"view": self, "fabric": self.object})
 
     def get_form_kwargs(self, step: str) -> dict[str, Any]:
+        if step == "cluster":
+            return {"fabric": self.object, "query": self.request.GET, "load_site": lambda: self.site}
         if step == "addresses":
             design = self.answered("design").answers if self.builds else {}
             return {"site": self.site, "start": self.answered("cluster"), "design": design}
