@@ -72,11 +72,26 @@ def tour_to_a_clean_fabric(demo, operator):
     follow(operator, "Break the lab")
 
 
+def see_what_was_checked(viewer):
+    viewer.goto("/fabrics/1/")
+    expect(viewer.locator("dt:text-is('Health') + dd")).to_have_text("Healthy")
+    viewer.get_by_role("link", name=re.compile(r"^\d+ passed$")).click()
+    expect(viewer.get_by_role("row", name="Pause storm").first).to_be_visible()
+    look(viewer, "slow-clean")
+
+
+def see_that_silence_is_not_health(viewer):
+    viewer.goto("/fabrics/1/")
+    viewer.get_by_role("link", name=re.compile(r"^\d+ could not run$")).click()
+    expect(viewer.get_by_role("row", name="leaf-b").first).to_contain_text("could not be read")
+    look(viewer, "slow-unknown")
+
+
 def test_a_pause_storm_is_traced_from_a_victim_s_address_to_its_port(demo, sign_in):
     operator, viewer = sign_in(demo, "operator"), sign_in(demo, "viewer")
     tour_to_a_clean_fabric(demo, operator)
     look(operator, "tour-clean")
-    tour = operator.url
+    see_what_was_checked(viewer)
     token = next(each["value"] for each in viewer.context.cookies() if each["name"] == "csrftoken")
     for page_path, status in (("pause_storm", 403), ("flood", 404)):
         reply = viewer.request.post(f"/demo/faults/{page_path}/inject/", headers={"X-CSRFToken": token})
@@ -115,17 +130,24 @@ def test_a_pause_storm_is_traced_from_a_victim_s_address_to_its_port(demo, sign_
     expect(viewer.locator(".plot .scatterlayer .trace").first).to_be_attached()
     expect(viewer.locator(".chart-events")).to_contain_text("leaf-a was changed by change 1")
     look(viewer, "slow-charts")
-    viewer.close()
 
-    operator.goto(finding)
-    follow(operator, "Acknowledge")
-    operator.get_by_label("Note").fill("Handed to the Linux team.")
-    press(operator, "Acknowledge")
-    expect(operator.get_by_text("Handed to the Linux team.")).to_be_visible()
-    operator.goto(tour)
+    viewer.goto(finding)
+    expect(viewer.get_by_text("ask an admin for the responder role")).to_be_visible()
+    [user] = demo.api("GET", "users/?q=viewer")["results"]
+    demo.api("POST", "grants/", {"user": user["id"], "role": "responder", "fabric": 1})
+    viewer.goto(finding)
+    follow(viewer, "Acknowledge")
+    viewer.get_by_label("Note").fill("Handed to the Linux team.")
+    look(viewer, "slow-acknowledge")
+    press(viewer, "Acknowledge")
+    expect(viewer.get_by_text("Handed to the Linux team.")).to_be_visible()
     press(operator, "Reset the card")
     expect(operator.get_by_text("To do")).to_have_count(0)
-    wait_for_findings(demo, lambda found: found == [])
+    press(operator, "Inject dead switch")
+    wait_for_findings(
+        demo, lambda found: ("unreadable", "leaf-b") in found and "pause_storm" not in dict(found)
+    )
+    see_that_silence_is_not_health(viewer)
     assert demo.api("POST", "audit/verify/")["intact"]
 
 

@@ -1,7 +1,7 @@
 """Raising storage's share of every link from 50% to 60% on a live cluster, by clicking."""
 
 import re
-from urllib.parse import urlsplit
+from datetime import UTC, datetime, timedelta
 
 from playwright.sync_api import expect
 
@@ -37,6 +37,17 @@ def edit_the_design(page):
     page.get_by_role("button", name="Preview the commands").dblclick()
 
 
+def apply_in_a_window(page):
+    """One of an hour that opens in a moment, typed in the browser's own zone."""
+    opens = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=2)
+    window = {"Start at": opens, "Window closes at": opens + timedelta(hours=1)}
+    for label, moment in window.items():
+        # The box takes no seconds that are zero.
+        page.get_by_label(label).fill(f"{moment.astimezone():%Y-%m-%dT%H:%M:%S}".removesuffix(":00"))
+    press(page, "Apply")
+    return window.values()
+
+
 def test_shares_are_changed_a_side_at_a_time_and_no_host_loses_both_paths(lab, serve, sign_in):
     built = scenarios.dual_sided(lab, "nxos", "windows", lossless=scenarios.DEMO_DESIGN)
     lab.set_load(scenarios.DEMO_LOAD)
@@ -50,14 +61,6 @@ def test_shares_are_changed_a_side_at_a_time_and_no_host_loses_both_paths(lab, s
     assert operator.request.get("/demo/").status == 404
     expect(operator.get_by_text("Demo tour")).to_have_count(0)
 
-    def run(ending):
-        """Approve and apply without the pages, which the last attempt uses."""
-        expect_status(operator, "Planned")
-        path = urlsplit(operator.url).path.lstrip("/")
-        portal.api("POST", f"{path}approve/", role="approver")
-        portal.api("POST", f"{path}apply/", role="operator")
-        expect_status(operator, ending)
-
     edit_the_design(operator)
     expect_status(operator, "Planned")
     assert portal.api("GET", "changes/")["count"] == 1
@@ -66,15 +69,22 @@ def test_shares_are_changed_a_side_at_a_time_and_no_host_loses_both_paths(lab, s
     expect(operator.get_by_text("They go one node at a time")).to_be_visible()
     inspect(operator, "shares-planned")
 
+    approver.goto(operator.url)
+    press(approver, "Approve this plan")
+    expect_status(operator, "Approved")
     by_hand = ("class type queuing c-out-8q-q3", "bandwidth remaining percent 45")
     sw_a.configure("policy-map type queuing STORAGE_OUT", *by_hand)
-    run("Stale")
+    opens, closes = apply_in_a_window(operator)
+    expect_status(operator, "Stale")
+    stale = portal.api("GET", "changes/1/")
+    times = [datetime.fromisoformat(stale[name]) for name in ("window_start", "window_end", "finished_at")]
+    assert (times[:2], times[2] >= opens) == ([opens, closes], True)
     expect(said).to_contain_text("sw-a has been changed since this was planned.")
 
     press(operator, "Plan again")
     expect_status(operator, "Planned")
     lab.unplug(sw_b, "Ethernet1/1")
-    run("Refused")
+    approve_and_apply(operator, approver, ending="Refused")
     expect(said).to_contain_text("h1 SLOT 3 Port 2 is down.")
     look(operator, "shares-one-path")
     assert [device.writes for device in built.devices] == [[]] * 4
@@ -83,7 +93,7 @@ def test_shares_are_changed_a_side_at_a_time_and_no_host_loses_both_paths(lab, s
     start = sw_a.running()
     sw_a.faults.reject(matching="percent 60")
     press(operator, "Plan again")
-    run("Rolled back")
+    approve_and_apply(operator, approver, ending="Rolled back")
     expect(operator.get_by_role("row", name="sw-a Restored.")).to_be_visible()
     expect(operator.get_by_role("row", name="sw-b Untouched.")).to_be_visible()
     assert (sw_a.running(), sw_b.writes) == (start, [])
