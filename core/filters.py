@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 import django_filters as filters
@@ -15,6 +16,13 @@ class IdFilter(filters.NumberFilter):
     def __init__(self, *args: Any, **options: Any) -> None:
         # Past 64 bits, the databases overflow instead of finding nothing.
         super().__init__(*args, min_value=0, max_value=2**63 - 1, **options)
+
+
+def show_by_name(form: forms.Form, name: str, label: str, name_of: Callable[[int], object]) -> None:
+    """Turn a filter that a link has set to an id into a menu of that row and "All"."""
+    if isinstance(pk := getattr(form, "cleaned_data", {}).get(name), int):
+        form[name].label = label
+        form.fields[name].widget = forms.Select(choices=[("", "All"), (pk, str(name_of(pk)))])
 
 
 class MomentFilter(filters.DateTimeFilter):

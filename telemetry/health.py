@@ -41,7 +41,8 @@ class Health:
     passed: int
     not_checked: int
     evaluated_at: datetime | None
-    # Unresolved findings of other devices that affect this one. Only `as_felt_by` counts them.
+    # Unresolved findings of other devices that affect this one. `as_felt_by` counts them, and
+    # `as_felt_by_each` those that it has counted as critical or warning.
     elsewhere: int
 
     @property
@@ -162,6 +163,7 @@ def _felt_findings(subjects: _Subjects) -> _Counts:
         for pk in named_in(fabric, names) | {device} if kind in _FELT else (device,):
             if pk in subjects:
                 counts[pk][kind] += 1
+                counts[pk]["elsewhere"] += pk != device
     return counts
 
 

@@ -1,5 +1,6 @@
 """The tags that every template has, without loading them."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from functools import lru_cache
@@ -8,6 +9,7 @@ from typing import Any
 from django import template
 from django.core.paginator import Paginator
 from django.template import Context
+from django.template.defaulttags import querystring
 from django.template.loader_tags import BLOCK_CONTEXT_KEY
 from django.urls import get_script_prefix, reverse
 from django.utils.html import format_html
@@ -141,9 +143,21 @@ def paged_diff(context: Context, before: Mapping[str, Any], after: Mapping[str, 
     request, names = context["request"], [*{**before, **after}]
     sought = request.GET.get("q", "").strip()
     found = [name for name in names if sought.casefold() in facts.label(name).casefold()] if sought else names
-    page = Paginator(wording.in_order(found), PER_PAGE).get_page(request.GET.get("page"))
+    sizes = Counter(name.partition(": ")[0] for name in names)
+
+    def rank(name: str) -> tuple[bool, bool]:
+        """What was altered comes first, and the ports that join or leave a large network last."""
+        return name not in before or name not in after, sizes[name.partition(": ")[0]] > PER_PAGE
+
+    page = Paginator(sorted(wording.in_order(found), key=rank), PER_PAGE).get_page(request.GET.get("page"))
     shown = {"request": request, "page": page, "sought": sought, "long": len(names) > PER_PAGE}
     return _differing(before, after, page) | shown
+
+
+@register.simple_tag(takes_context=True)
+def page_url(context: Context, number: int, noun: str = "") -> str:
+    """A page with several lists keeps each one's number under its noun."""
+    return querystring(context, context["request"].GET, **{noun.lower() or "page": number})
 
 
 @register.inclusion_tag("partials/folded.html")

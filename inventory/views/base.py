@@ -1,6 +1,6 @@
 """Page bases that know of fabrics, which `core` cannot."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from django import forms
@@ -12,6 +12,7 @@ from django.shortcuts import render
 from django.urls import reverse
 
 from core.access import Right
+from core.filters import show_by_name
 from core.views.base import Crumbs, FormPage, TablePage
 from inventory.models import Device, Fabric, Network, Port, StateRecord
 
@@ -44,7 +45,6 @@ class FabricTablePage(TablePage):
     """A list whose `fabric` filter is a menu. Tables read names from `request.fabric_names`."""
 
     shown_filters: tuple[str, ...] = ("fabric",)
-    named_filters = _NAMED_FILTERS
     # Whether a row can belong to every fabric, so that the column matters even when there is just one.
     spans_fabrics = False
 
@@ -75,12 +75,9 @@ class FabricTablePage(TablePage):
         form = self.filterset.form
         form.fields["fabric"].label = form["fabric"].label = "Fabric"
         form.fields["fabric"].widget = forms.Select(choices=[("", "All"), *self.fabric_names.items()])
-        given = getattr(form, "cleaned_data", {})
-        for name, (label, model) in self.named_filters.items():
-            if isinstance(pk := given.get(name), int):
-                form[name].label = label
-                form.fields[name].widget = forms.Select(choices=[("", "All"), (pk, self._name_of(model, pk))])
-        chosen = given.get("fabric")
+        for name, (label, model) in _NAMED_FILTERS.items():
+            show_by_name(form, name, label, partial(self._name_of, model))
+        chosen = getattr(form, "cleaned_data", {}).get("fabric")
         # With one fabric there is nothing to choose.
         if chosen is None and len(self.fabric_names) == 1:
             [chosen] = self.fabric_names

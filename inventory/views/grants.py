@@ -9,6 +9,7 @@ from core import accounts
 from core.access import Right
 from core.models import Grant
 from core.views.base import Crumbs, DeletePage, FormPage, Page
+from core.views.owned import OwnedTablePage
 from inventory.filters import GrantFilter
 from inventory.forms.fabrics import GrantForm
 from inventory.models import Fabric
@@ -21,7 +22,8 @@ class _Grants(Page):
         return accounts.visible_grants(self.actor)
 
 
-class GrantList(_Grants, FabricTablePage):
+class GrantList(_Grants, OwnedTablePage, FabricTablePage):
+    owner = "user"
     title = "Roles"
     template_name = "inventory/grants.html"
     table_class = GrantTable

@@ -15,7 +15,8 @@ from core.models import Token
 from core.tables import AgeColumn, ButtonsColumn
 from core.templatetags.pages import badge, when
 from core.views.account import shown_once
-from core.views.base import ActionPage, Crumbs, FormPage, Page, TablePage
+from core.views.base import ActionPage, Crumbs, FormPage, Page
+from core.views.owned import OwnedTablePage
 from inventory.models import Fabric
 
 
@@ -72,7 +73,8 @@ class _Tokens(Page):
         return tokens.visible(self.actor)
 
 
-class TokenList(_Tokens, TablePage):
+class TokenList(_Tokens, OwnedTablePage):
+    owner = "user"
     title = "API tokens"
     template_name = "core/tokens.html"
     table_class = TokenTable

@@ -13,7 +13,7 @@ from portal.first_steps import next_step
 from portal.tables import FabricTable
 from portal.topology.graph import Graph
 from portal.views.base import HealthTablePage
-from provisioning.wizards.registry import WIZARDS
+from provisioning.wizards.registry import cluster_pages
 from telemetry import health, rates
 
 
@@ -37,11 +37,8 @@ class FabricDetail(DetailPage):
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         graph = Graph.whole(self.object)
-        kinds = {cluster.kind for cluster in intents.current(self.object).clusters}
         return super().get_context_data(
-            cluster_pages=[
-                page for each in WIZARDS for kind, page in each.cluster_pages.items() if kind in kinds
-            ],
+            cluster_pages=cluster_pages(intents.current(self.object)),
             step=next_step(self.object),
             graph=graph,
             health=health.of_fabrics([self.object])[self.object.pk],

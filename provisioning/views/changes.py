@@ -20,6 +20,8 @@ from provisioning.filters import ChangeFilter
 from provisioning.forms import ApplyForm, ApprovalForm
 from provisioning.models import NOT_STARTED, REVERTIBLE, UNFINISHED, Change, Status
 from provisioning.tables import ChangeTable
+from provisioning.views.excerpt import excerpt_of
+from provisioning.wizards.registry import cluster_pages
 
 _STAGES = {Status.PLANNING: "Preview", Status.NO_CHANGE: "Preview", Status.PLANNED: "Approve"}
 # Seconds between looks. Somebody else may act on a change that is not moving by itself.
@@ -74,10 +76,8 @@ class ChangeDetail(ChangePage, DetailPage):
         old, new = (intents.unpack(fabric, document) for document in (change.base_intent, change.intent))
         return super().get_context_data(
             preview=preview,
-            waves=[
-                (wave, [step for step in steps if step.wave == number])
-                for number, wave in enumerate(preview.waves, 1)
-            ],
+            **excerpt_of(change, preview, self.request.GET),
+            cluster_pages=cluster_pages(new),
             targets=change.shown_targets,
             steps_done=sum(step.complete for step in steps),
             steps_total=len(steps),

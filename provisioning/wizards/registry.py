@@ -5,6 +5,7 @@ from pkgutil import iter_modules
 
 from rest_framework.routers import SimpleRouter
 
+from lossless.intent import Intent
 from provisioning import wizards
 from provisioning.wizards.base import Entry
 
@@ -20,3 +21,9 @@ router = SimpleRouter()
 for entry in WIZARDS:
     for prefix, viewset in entry.api.items():
         router.register(prefix, viewset, basename=prefix.replace("/", "-"))
+
+
+def cluster_pages(intent: Intent) -> list[tuple[str, str]]:
+    """The label and route of each page that shows one of the intent's clusters."""
+    kinds = {cluster.kind for cluster in intent.clusters}
+    return [page for each in WIZARDS for kind, page in each.cluster_pages.items() if kind in kinds]

@@ -8,6 +8,7 @@ from django.urls import reverse
 
 from core.access import Right
 from core.views.base import ActionPage, Crumbs, DeletePage, DetailPage, FormPage, Page, TablePage
+from core.views.owned import OwnedTablePage
 from telemetry.alerts import destinations
 from telemetry.alerts.filters import DeliveryFilter, DestinationFilter
 from telemetry.alerts.forms import DestinationForm
@@ -101,7 +102,8 @@ class DestinationDelete(_ForAdmins, DeletePage):
     list_route = "destinations"
 
 
-class DeliveryList(_ForAdmins, TablePage):
+class DeliveryList(_ForAdmins, OwnedTablePage):
+    owner = "destination"
     title = "Delivery log"
     queryset = Delivery.objects.select_related("destination").defer("data", "destination__secrets")
     table_class = DeliveryTable

@@ -72,7 +72,8 @@ def tour_to_a_clean_fabric(demo, operator):
     follow(operator, "Break the lab")
 
 
-def see_what_was_checked(viewer):
+def see_what_was_checked(demo, viewer):
+    demo.wait_for("fabrics/1/health/", lambda health: health["status"] == "healthy")
     viewer.goto("/fabrics/1/")
     expect(viewer.locator("dt:text-is('Health') + dd")).to_have_text("Healthy")
     viewer.get_by_role("link", name=re.compile(r"^\d+ passed$")).click()
@@ -91,7 +92,7 @@ def test_a_pause_storm_is_traced_from_a_victim_s_address_to_its_port(demo, sign_
     operator, viewer = sign_in(demo, "operator"), sign_in(demo, "viewer")
     tour_to_a_clean_fabric(demo, operator)
     look(operator, "tour-clean")
-    see_what_was_checked(viewer)
+    see_what_was_checked(demo, viewer)
     token = next(each["value"] for each in viewer.context.cookies() if each["name"] == "csrftoken")
     for page_path, status in (("pause_storm", 403), ("flood", 404)):
         reply = viewer.request.post(f"/demo/faults/{page_path}/inject/", headers={"X-CSRFToken": token})

@@ -39,6 +39,7 @@ def test_a_long_difference_is_paged_in_the_order_of_its_ports_and_can_be_searche
         return [*map(int, re.findall(r'"row">sw Ethernet1/(\d+)', browser.get(url, query).text))]
 
     assert (ports(), ports(page=2)) == ([*range(1, 65)], [*range(65, 71)])
+    assert 'href="?page=2#difference">Next' in browser.get(url).text
     assert (ports(q="ethernet1/7"), ports(q="spine")) == ([7, 70], [])
 
 
@@ -63,3 +64,9 @@ def test_history_sorts_by_objects_whose_names_are_too_long_for_an_index(sort, st
     audit.record_many(PORTAL, [audit.Event("fabric.updated", Fabric(name=names[n])) for n in (2, 0, 1)])
     reply = browser_for(person("root", "admin")).get(reverse("audit"), {"sort": sort, "action": "fabric."})
     assert [row.record.object_name for row in reply.context["table"].page] == names[::step]
+
+
+def test_a_list_that_is_narrowed_to_one_user_names_them(db):
+    admin = person("root", "admin")
+    page = browser_for(admin).get(reverse("grants"), {"user": admin.user.pk}).text
+    assert f'<option value="{admin.user.pk}" selected>root<' in page

@@ -17,10 +17,11 @@ from inventory.snapshots import snapshot_of
 from lossless.tracing import trace
 from portal import topology
 from portal.topology.graph import Graph
+from provisioning.views import excerpt
 from telemetry import paths
 from telemetry.models import PortRates
 from tests.estate import undone
-from tests.support import api_for, person
+from tests.support import api_for, browser_for, person
 
 pytestmark = pytest.mark.django_db
 
@@ -145,3 +146,30 @@ def test_a_cable_is_unplanned_only_while_neither_port_is_at_either_end_of_a_plan
     fabric.planned_cables.create(a=first.a, b=second.a)
     fabric.planned_cables.create(a=third.b, b=fourth.b)
     assert list(cable_plan.unplanned(fabric.links.all())) == others
+
+
+def test_a_large_change_is_paged_and_opens_at_the_step_that_failed(monkeypatch):
+    monkeypatch.setattr(excerpt, "STEPS_A_PAGE", 4)
+    monkeypatch.setattr(excerpt, "DEVICES_A_PAGE", 3)
+    change, browser = (
+        filling._change_of_every_device(estate.build(10)),
+        browser_for(person("ann", "approver")),
+    )
+    names = list(change.steps.values_list("target__name", flat=True))
+
+    def shown(**query):
+        page = browser.get(change.get_absolute_url(), query).text
+        return re.findall(r'<strong>(.*?)</strong> <span class="title">', page), page
+
+    assert (shown()[0], shown(steps=3)[0], shown(on=names[5].upper())[0]) == (
+        names[:4],
+        names[8:],
+        [names[5]],
+    )
+    assert "of all 10 steps, of which this page shows 4." in shown()[1]
+    change.steps.filter(target__name=names[6]).update(error="Rejected.")
+    steps, page = shown()
+    assert (steps, re.search(r'<th scope="row" class="nowrap"><a.*?>(.*?)<', page)[1]) == (
+        names[4:8],
+        names[6],
+    )

@@ -71,7 +71,9 @@ class Progress(DetailPage):
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         return super().get_context_data(
-            systems=progress_in(snapshots.part_of(self.object, platform=PLATFORM)), **context
+            systems=progress_in(snapshots.part_of(self.object, platform=PLATFORM)),
+            cluster_pages=[(self.title, "hyperswap")],
+            **context,
         )
 
     def crumbs(self) -> Crumbs:
