@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from django.db.models.functions import MD5
 
 from inventory.models import CurrentState, Device, Fabric
-from lossless.state import State
+from lossless.state import Port, State
 
 _parsed: WeakValueDictionary[str, State] = WeakValueDictionary()
 # Keeps each fabric's latest states alive for the next caller.
@@ -38,13 +38,29 @@ def by_device_name(rows: QuerySet[CurrentState]) -> dict[str, State]:
     return {name: state for name, state in known.values() if state is not None}
 
 
+class _PortFields:
+    """Python keeps one table of keys for the `__dict__` of all of a plain class's instances."""
+
+
+_port_fields = _PortFields()
+for _name in Port.model_fields:
+    setattr(_port_fields, _name, None)
+
+
 def _compact(state: State) -> State:
-    """Pydantic gives each value its own set of field names, which is over half of a port's memory.
+    """Pydantic gives each value its own set of field names and table of keys, which are most of its memory.
 
     Sharing them is safe because values are frozen, and a copy gets a set of its own.
     """
     for port in state.ports:
-        for value in filter(None, (port, port.in_force, port.configured, port.saved)):
-            names = value.model_fields_set
-            object.__setattr__(value, "__pydantic_fields_set__", _names.setdefault(frozenset(names), names))
+        fields = vars(_port_fields).copy()
+        for name, each in vars(port).items():
+            fields[name] = each
+        object.__setattr__(port, "__dict__", fields)
+        for value in (port, port.in_force, port.configured, port.saved, *port.addresses, *port.neighbours):
+            if value is not None:
+                names = value.model_fields_set
+                object.__setattr__(
+                    value, "__pydantic_fields_set__", _names.setdefault(frozenset(names), names)
+                )
     return state

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from datetime import datetime, timedelta
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
@@ -106,15 +106,17 @@ def _unjudged_and_apart(fabric: Fabric) -> QuerySet[Device]:
 
 def _outcomes(snapshot: Snapshot, report: findings.Report) -> Outcomes:
     outcomes: Outcomes = defaultdict(dict)
+    # Nearly all are one of a few.
+    entry = cache(lambda outcome, reason: [outcome.value, reason])
     for result in report.results:
-        outcomes[result.device][result.code] = [result.outcome.value, result.reason]
+        outcomes[result.device][result.code] = entry(result.outcome, result.reason)
     # With no counters at all, the checks that need them return no result.
     for device, by_code in outcomes.items() if not snapshot.activity else ():
         reason = f"{device} has no recent counters."
         if device in snapshot.unreadable:
             reason = next(why for outcome, why in by_code.values() if outcome == Outcome.NOT_CHECKED)
         for code in checks.CHECKS:
-            by_code.setdefault(code, [Outcome.NOT_CHECKED.value, reason])
+            by_code.setdefault(code, entry(Outcome.NOT_CHECKED, reason))
     return dict(outcomes)
 
 
@@ -166,15 +168,17 @@ class _Ledger:
         self.evaluation.save()
 
     def store_outcomes(self, earlier: QuerySet[DeviceResults]) -> None:
-        stored = dict(earlier.values_list("device", "outcomes"))
-        altered, gone = [], []
-        for name, device_id in self.device_ids.items():
-            by_code = self.outcomes.get(name)
-            if by_code == stored.get(device_id) or not self._was_judged(name):
-                continue
-            if by_code is None:
+        names = {pk: name for name, pk in self.device_ids.items()}
+        unstored, gone = dict(self.outcomes), []
+        for device_id, stored in earlier.values_list("device", "outcomes").iterator(50):
+            name = names[device_id]
+            if stored == unstored.get(name):
+                del unstored[name]
+            elif name not in unstored and self._was_judged(name):
                 gone.append(device_id)
-                continue
+        altered = []
+        for name in sorted(unstored.keys() & self.device_ids.keys()):
+            device_id, by_code = self.device_ids[name], unstored[name]
             counts = Counter(outcome for outcome, _ in by_code.values())
             passed, not_checked = counts[Outcome.PASS], counts[Outcome.NOT_CHECKED]
             altered.append(
@@ -183,6 +187,7 @@ class _Ledger:
         DeviceResults.objects.filter(device__in=gone).delete()
         DeviceResults.objects.bulk_create(
             altered,
+            batch_size=100,
             update_conflicts=True,
             unique_fields=["device"],
             update_fields=["outcomes", "passed", "not_checked"],

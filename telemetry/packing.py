@@ -47,8 +47,10 @@ class Columns:
         return [place for place, name in enumerate(names) if is_gauge(name)]
 
     def of_port(self, port: str, row: Sequence[int]) -> dict[str, int]:
-        """A port's known values, by counter name."""
+        """A port's known values, by counter name. Idle ports share theirs, so alter none."""
         values = row[self.spans[port]]
+        if not any(values):
+            return _idle(self.names[port])
         pairs = zip(self.names[port], values, strict=True)
         return {name: value for name, value in pairs if value != GAP} if GAP in values else dict(pairs)
 
@@ -57,6 +59,11 @@ class Columns:
 def _shared(names: tuple[str, ...]) -> tuple[str, ...]:
     """Thousands of ports have the same counters."""
     return tuple(sys.intern(str(name)) for name in names)
+
+
+@lru_cache(maxsize=1024)
+def _idle(names: tuple[str, ...]) -> dict[str, int]:
+    return dict.fromkeys(names, 0)
 
 
 def store_layouts(all_columns: Iterable[Columns]) -> None:

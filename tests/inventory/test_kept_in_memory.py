@@ -29,6 +29,8 @@ def test_kept_states_are_as_stored_and_a_copy_leaves_them_alone(built):
     first, second = kept["host-0001"].ports[:2]
     assert first.model_fields_set is second.model_fields_set
     assert first.replace(name="other").model_fields_set is not second.model_fields_set
+    assert (first.replace(name="other").name, first.name, second.name) == ("other", "ens1f0", "ens1f1")
+    assert kept["host-0001"].model_dump_json() == CurrentState.objects.get(device__name="host-0001").text
 
 
 def test_entering_a_port_checks_nothing_and_adding_a_device_checks_only_that(built):
