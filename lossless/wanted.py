@@ -57,13 +57,15 @@ def wanted_by_device(
     `links` show which switch ports face an end that needs DCBX, and so have to advertise.
     """
     networks: dict[str, dict[str, list[Network]]] = defaultdict(lambda: defaultdict(list))
-    for network, ref in intent.memberships():
-        networks[ref.device][ref.port].append(network)
+    for network in intent.networks:
+        for member in network.members:
+            if member.device in states:
+                networks[member.device][member.port].append(network)
     indexes = {network.name: SubnetIndex(network.subnets) for network in intent.networks}
+    parts: dict[object, Wanted] = {}
     wanted = {
-        device: _wanted_on(states[device], intent, by_port, indexes)
+        device: _wanted_on(states[device], intent, by_port, indexes, parts)
         for device, by_port in networks.items()
-        if device in states
     }
     for network in intent.networks:
         for member in network.members:
@@ -111,18 +113,22 @@ def _wanted_on(
     intent: Intent,
     networks: Mapping[str, Sequence[Network]],
     indexes: Mapping[str, SubnetIndex],
+    parts: dict[object, Wanted],
 ) -> dict[str, Wanted]:
-    ports = state.port_by_name
+    """`parts` finds a port's part by identity, since hashing and comparing a whole profile is slow."""
+    ports, switch = state.port_by_name, state.role == "switch"
     wanted = {}
     for name, joined in networks.items():
         if name in ports:
-            profile = intent.profile_of(joined[0])
             subnets = [
                 subnet
                 for network in joined
                 for subnet in _subnets_of(ports[name], network, state, indexes[network.name])
             ]
-            wanted[name] = wanted_for(profile, subnets, switch=state.role == "switch")
+            key = joined[0].profile, switch, *map(id, subnets)
+            if key not in parts:
+                parts[key] = wanted_for(intent.profile_of(joined[0]), subnets, switch=switch)
+            wanted[name] = parts[key]
             if wanted[name].headroom_bytes and ports[name].in_force.headroom_bytes is None:
                 wanted[name] = _no_less_than_automatic(wanted[name], ports[name])
             if ports[name].needs_dcbx:

@@ -49,6 +49,8 @@ class Judge:
         )
         settled = self._settled
         if settled is None or settled.snapshot != settings:
+            # So that a large fabric's are never both in memory.
+            settled = self._settled = None
             settled = self._settled = _check_settings(settings)
         run = settled.with_activity(snapshot.activity)
         for name in strangers.difference(snapshot.unmanaged):
@@ -56,6 +58,7 @@ class Judge:
         return _check_counters(run).finish(skip)
 
 
+@collector_paused()
 def evaluate(snapshot: Snapshot, *, skip: Collection[str] = ()) -> Report:
     return Judge().evaluate(snapshot, skip=skip)
 

@@ -19,7 +19,7 @@ _NAMES = {counter: [counter.on(priority) for priority in range(8)] for counter i
 _NO_ACTIVITY: tuple[dict[str, float], float] = ({}, 1)
 _CONCLUSIONS = (
     "devices", "misplaced", "broken", "losing", "misfiling", "stalled",
-    "_findings", "_reported", "_passed", "_failed", "_unchecked",
+    "_findings", "_reported", "_failed", "_unchecked",
 )  # fmt: skip
 
 
@@ -53,7 +53,8 @@ class Evaluation:
         self._activity: dict[PortRef, tuple[dict[str, float], float]] = {}
         self._findings: dict[tuple[str, str, str, str], Finding] = {}
         self._reported: set[tuple[str, PortRef]] = set()
-        self._passed: set[tuple[str, str]] = set()
+        # By code, the devices. Nearly every check passes on every device.
+        self._passed: dict[str, set[str]] = defaultdict(set)
         self._failed: set[tuple[str, str]] = set()
         self._unchecked: dict[tuple[str, str], str] = {}
 
@@ -62,6 +63,7 @@ class Evaluation:
         run = copy(self)
         for name in _CONCLUSIONS:
             setattr(run, name, getattr(self, name).copy())
+        run._passed = defaultdict(set, {code: set(devices) for code, devices in self._passed.items()})
         run.snapshot = self.snapshot.replace(activity=activity)
         run._activity = {
             ref: (own.ports[ref.port], own.seconds)
@@ -176,7 +178,7 @@ class Evaluation:
 
     def passed(self, code: str, device: str) -> None:
         """One look found nothing wrong. Any other outcome on the same device outranks this."""
-        self._passed.add((code, device))
+        self._passed[code].add(device)
 
     def failed(self, code: str, device: str) -> None:
         """On its own, for a failure that another finding explains."""
@@ -212,5 +214,5 @@ class Evaluation:
             return Result(code=code, device=device, outcome=Outcome.FAIL)
         if key in self._unchecked:
             return Result(code=code, device=device, outcome=Outcome.NOT_CHECKED, reason=self._unchecked[key])
-        outcome = Outcome.PASS if key in self._passed else Outcome.NOT_APPLICABLE
+        outcome = Outcome.PASS if device in self._passed[code] else Outcome.NOT_APPLICABLE
         return Result(code=code, device=device, outcome=outcome)

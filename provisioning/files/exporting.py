@@ -11,6 +11,7 @@ from core.access import Actor, Right
 from core.downloads import download as as_download
 from inventory import intents
 from inventory.models import Endpoint, Fabric, Port
+from lossless.collector import collector_paused
 from lossless.intent import Intent
 from lossless.values import PortRef
 from provisioning.files import text
@@ -19,6 +20,7 @@ from provisioning.files.shape import RECORD_FIELDS, FabricEntry, FabricFile, Por
 Ends = tuple[PortRef, PortRef]
 
 
+@collector_paused()
 def download(actor: Actor, fabric: Fabric) -> HttpResponse:
     actor.require(Right.VIEW, fabric.pk)
     return as_download(text.write(describe(fabric)), "application/yaml", fabric.name, "yaml")

@@ -11,6 +11,7 @@ from core.api.bulk import MOST_ROWS
 from inventory.models import Credential, Endpoint, Fabric
 from lossless.adoption.proposal import Proposal
 from lossless.adoption.review import Review
+from lossless.collector import collector_paused
 from lossless.intent import Intent
 from provisioning.api.serializers import StrictSerializer
 from provisioning.wizards.adopt import actions
@@ -72,6 +73,7 @@ class AdoptionViewSet(ActorViewSet):
     serializer_class = FoundDesignSerializer
     filter_backends = ()
 
+    @collector_paused()
     def retrieve(self, request: Request, pk: str) -> Response:
         """The design that the devices follow, the odd ones out, and what could not be read."""
         found = actions.find(self.get_object())

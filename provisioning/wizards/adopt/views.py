@@ -15,6 +15,7 @@ from inventory.models import Endpoint, Fabric
 from inventory.views import access
 from inventory.views.base import fabric_crumbs
 from lossless.adoption.neighbours import Offer
+from lossless.collector import collector_paused
 from lossless.history import describe_subnet
 from lossless.wording import some
 from provisioning.wizards.adopt import actions
@@ -145,6 +146,7 @@ class Design(_Step):
     route = "adopt_design"
     template_name = "provisioning/adopt/design.html"
 
+    @collector_paused()
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         found = actions.find(self.object)
         networks = [
