@@ -17,6 +17,11 @@ class NextStep:
     url: str
 
     @property
+    def adoptable(self) -> bool:
+        """Whether adopting a running fabric would take this step and those after it."""
+        return STEPS.index(self.name) >= STEPS.index("Devices")
+
+    @property
     def trail(self) -> list[tuple[str, bool]]:
         """Each step, and whether it is done."""
         return [(name, index < STEPS.index(self.name)) for index, name in enumerate(STEPS)]

@@ -47,7 +47,11 @@ class HealthColumn(tables.Column):
         return rows.order_by(*(each.desc() if descending else each.asc() for each in has), "name", "pk"), True
 
     def render(self, value: Health, record: object) -> str:
-        return health_badge(value) if getattr(record, "managed", True) else badge("neutral", "Unmanaged")
+        if not getattr(record, "managed", True):
+            return badge("neutral", "Unmanaged")
+        if value.elsewhere and value.elsewhere == value.critical + value.warning:
+            return badge(value.status, f"Affected by {value.elsewhere}")
+        return health_badge(value)
 
 
 class FabricTable(tables.Table):

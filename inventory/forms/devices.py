@@ -42,9 +42,7 @@ class DeviceForm(forms.Form):
     tags = NamesField(help_text="With commas between them.")
     model = forms.CharField(required=False)
     serial = forms.CharField(required=False)
-    description = forms.CharField(
-        label="Description (optional)", required=False, max_length=2000, widget=forms.Textarea({"rows": 2})
-    )
+    description = forms.CharField(required=False, max_length=2000, widget=forms.Textarea({"rows": 2}))
     address = forms.CharField(
         label="Management address", required=False, max_length=253, help_text="A host name or an IP address."
     )
@@ -73,6 +71,9 @@ class DeviceForm(forms.Form):
             self.initial["platform"] = _UNMANAGED + (row.kind or Device.Kind.OTHER)
         if row.pk and row.endpoint:
             self.initial |= forms.model_to_dict(row.endpoint, ENDPOINT_FIELDS)
+        if not row.pk and len(self.credentials) == 1:
+            self.initial["credential"] = self.credentials[0].pk
+        self._adding = not row.pk
         self.fields["platform"].disabled = row.read_at is not None
         if row.read_at:
             del self.fields["model"], self.fields["serial"]
@@ -83,6 +84,9 @@ class DeviceForm(forms.Form):
         if not values["managed"]:
             values["kind"] = values.pop("platform").removeprefix(_UNMANAGED)
         address = values.get("address", "")
+        if self._adding and not address and "credential" not in self.changed_data:
+            # It was only suggested, and a device with no address has no use for it.
+            values["credential"] = None
         only_noted = not values["managed"] or (address == self.noted_address and not values.get("credential"))
         values["noted_address"] = address if only_noted else ""
         if only_noted:

@@ -38,7 +38,8 @@ FAILURES = {
     "permission": Failure(
         "Permission denied",
         "The login worked, but the account may not read the settings. "
-        "Give it a role that can, or choose another credential.",
+        "Give it a role that can, or choose another credential. "
+        "A sudo or enable password goes in the credential's second secret.",
     ),
     "jump_host": Failure(
         "Jump host failed",

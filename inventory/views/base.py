@@ -5,9 +5,10 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.contrib.auth.views import RedirectURLMixin
 from django.core.exceptions import PermissionDenied
 from django.db.models import Model
-from django.http import Http404, HttpRequest
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.urls import reverse
 
@@ -91,8 +92,11 @@ class FabricTablePage(TablePage):
         return f"{name} (removed)" if name else f"#{pk}"
 
 
-class FabricFormPage(FormPage):
-    """Adds a row to the fabric that `?fabric=` names, asking which if need be, or edits the row `pk`."""
+class FabricFormPage(RedirectURLMixin, FormPage):
+    """Adds a row to the fabric that `?fabric=` names, asking which if need be, or edits the row `pk`.
+
+    A wizard that sends somebody here gets them back with `?next=`.
+    """
 
     noun: str
     # The label and route of the list that the row appears in.
@@ -132,6 +136,10 @@ class FabricFormPage(FormPage):
 
     def get_form_kwargs(self) -> dict[str, Any]:
         return super().get_form_kwargs() | self.form_options()
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        reply, back = super().form_valid(form), self.get_redirect_url()
+        return HttpResponseRedirect(back) if back and not form.errors else reply
 
     def form_options(self) -> dict[str, Any]:
         return {"fabric": self.fabric, "row": self.row}

@@ -29,6 +29,18 @@ def test_an_empty_portal_leads_to_the_first_step_those_who_can_take_it(browser):
     assert "Storage health is not known" in browser.get("/").text
 
 
+def test_a_device_that_is_added_from_the_adoption_wizard_leads_back_there_and_nowhere_else(estate, browser):
+    wizard, login = reverse("adopt", args=[estate.fabric.pk]), estate.credential.pk
+
+    def add(name, back):
+        url = reverse("device_add", query={"fabric": estate.fabric.pk, "next": back})
+        assert browser.get(url).context["form"]["credential"].value() == login
+        return browser.post(url, {"name": name, "platform": "nxos", "credential": login}).get("Location")
+
+    assert (add("one", wizard), add("one", wizard)) == (wizard, None)
+    assert add("two", "//elsewhere.example/") == estate.fabric.devices.get(name="two").get_absolute_url()
+
+
 def test_the_next_step_follows_what_the_fabric_lacks(estate):
     fabric, steps = estate.fabric, []
     assert next_step(fabric) is None

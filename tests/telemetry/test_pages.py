@@ -100,7 +100,9 @@ def test_a_host_s_page_shows_the_faults_elsewhere_that_affect_it(browser, rig, f
         for pk in (finding.device_id, victim.pk, spared.pk, 0)
     ]
     assert counts == [1, 1, 0, 0]
-    rows = browser.get("/devices/?sort=-health").context["table"].paginated_rows
+    page = browser.get("/devices/?sort=-health")
+    assert re.findall("1 critical|Affected by 1", page.text) == ["1 critical", "Affected by 1"]
+    rows = page.context["table"].paginated_rows
     listed = [(row.record.name, row.record.health.critical) for row in rows]
     assert listed == [("sw-a", 1), (name, 1), ("h2", 0), ("sw-b", 0)]
 
