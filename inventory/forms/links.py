@@ -40,7 +40,7 @@ class LinkForm(forms.Form):
                 rows = [(chosen.pk, chosen.device.name, chosen.name), *(r for r in rows if r[0] != chosen.pk)]
             choices = [(pk, f"{device} {port}") for pk, device, port in rows[:MOST_CHOICES]]
             field.widget.choices = [("", "Choose a free port"), *choices]
-            field.help_text = "There are more. Search for the device to see its ports." if more else ""
+            self[name].help_text = "There are more. Search for the device to see its ports." if more else ""
             self.ends.append((self[name], text))
 
     def choosable(self, ports: QuerySet[Port]) -> QuerySet[Port]:

@@ -12,7 +12,7 @@ from benchmarks.wide.filling import attach_every_host
 from core import paging
 from core.access import PORTAL
 from inventory import discovery, intents, snapshots
-from inventory.forms import menus, networks
+from inventory.forms import links, menus, networks
 from inventory.models import Port
 from lossless.state import Neighbour
 from provisioning.wizards.replace import actions, progress
@@ -115,3 +115,11 @@ def test_many_subnets_are_edited_as_lines(fabric, monkeypatch):
     assert send("10.0.0.0/24\t101 \r\n\r\n102, Tagged, 10.0.1.0/24\n") == {}
     subnets = intents.current(fabric).networks[0].subnets
     assert [(str(each.cidr), each.tag) for each in subnets] == [("10.0.0.0/24", 101), ("10.0.1.0/24", 102)]
+
+
+def test_a_cable_form_says_when_a_search_would_find_more_ports(fabric, monkeypatch):
+    monkeypatch.setattr(links, "MOST_DEVICES", 2)
+    reply = pages.signed_in().get(reverse("link_add"), {"fabric": fabric.pk, "find_b": "leaf-b"})
+    form = reply.context["form"]
+    assert [len(form.fields[end].widget.choices) - 1 for end in "ab"] == [0, 96]
+    assert reply.text.count("There are more. Search for the device") == 1

@@ -55,7 +55,7 @@ class ClusterForm(forms.Form):
             label="Nodes to set up",
             help_text="Windows hosts that have been read and are in no cluster."
             if free
-            else "Every Windows host is in a cluster already. Add the new one as a device first.",
+            else "Every Windows host is in a cluster or its network already. Add the new one as a device first.",
         )
         self.fields["cluster"] = forms.CharField(
             label="Cluster name",
