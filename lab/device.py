@@ -52,7 +52,7 @@ class LabDevice(ABC):
         self.port = 0
         # OpenSSH public keys that may log in to either account.
         self.authorized_keys: list[str] = []
-        self.faults = Faults()
+        self.faults = Faults(world.lock)
         # Ports on which the card's firmware speaks LLDP too, beside the operating system.
         self.firmware_lldp: set[str] = set()
         self.commands: list[Command] = []
@@ -133,6 +133,17 @@ class LabDevice(ABC):
         server = SshServer(self)
         await server.start(listener, identity)
         return server
+
+    def run_at_once(self, commands: Callable[[], object]) -> bool:
+        """Run them if nothing can make them wait, which spares the event loop a thread. Says if it did."""
+        if not self.world.lock.acquire(blocking=False):
+            return False
+        try:
+            if unhindered := self.answering.is_set() and not self.faults.armed:
+                commands()
+            return unhindered
+        finally:
+            self.world.lock.release()
 
     # What a platform calls.
 

@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -68,8 +69,14 @@ class Faults:
     struck too. `kind="read"` aims at reads instead.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, lock: AbstractContextManager[object]) -> None:
+        self._lock = lock
         self._armed: list[Fault] = []
+
+    @property
+    def armed(self) -> bool:
+        """While the lab's lock is held, this cannot become true."""
+        return bool(self._armed)
 
     def reject(
         self, nth: int = 1, *, matching: str = "", forever: bool = False, kind: Kind = "write"
@@ -124,5 +131,6 @@ class Faults:
     def _arm(self, fault: Fault) -> Fault:
         if fault.countdown < 1:
             raise ValueError("Lines are counted from 1.")
-        self._armed.append(fault)
+        with self._lock:
+            self._armed.append(fault)
         return fault

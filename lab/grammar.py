@@ -15,7 +15,9 @@ argument to the handler:
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from lab import ranges
@@ -26,6 +28,8 @@ H = TypeVar("H", bound=Handler)
 # Takes the words that remain. Returns the value and how many words it used, or raises ValueError.
 ArgumentType = Callable[[list[str]], tuple[Any, int]]
 Problem = Literal["invalid", "out of range", "incomplete", "ambiguous"]
+
+_REMEMBERED_LINES = 4096
 
 
 class NoMatch(Exception):
@@ -77,6 +81,7 @@ class Commands:
     def __init__(self, types: Mapping[str, ArgumentType] | None = None) -> None:
         self._types = types or {}
         self._rules: defaultdict[str, list[Rule]] = defaultdict(list)
+        self._recall = lru_cache(_REMEMBERED_LINES)(self._outcome)
 
     def read(self, modes: str, syntax: str) -> Callable[[H], H]:
         return self._register(modes, syntax, "read", navigates=False)
@@ -90,6 +95,19 @@ class Commands:
 
     def match(self, mode: str, words: list[str]) -> Match:
         """Raises the `NoMatch` that got furthest."""
+        outcome = self._recall(mode, *words)
+        if not isinstance(outcome, Match):
+            raise NoMatch(*outcome)
+        # A handler may keep or alter a list that it is given.
+        return outcome._replace(arguments=list(map(copy, outcome.arguments)))
+
+    def _outcome(self, mode: str, *words: str) -> Match | tuple[Problem, int]:
+        try:
+            return self._best(mode, list(words))
+        except NoMatch as failure:
+            return failure.problem, failure.word
+
+    def _best(self, mode: str, words: list[str]) -> Match:
         matches, failures = [], [NoMatch("invalid", 0)]
         for rule in self._starting_with(mode, words[0].lower()):
             try:
@@ -117,6 +135,7 @@ class Commands:
         def register(handler: H) -> H:
             for mode in modes.split():
                 self._rules[mode].extend(Rule(parts, handler, kind, navigates) for parts in _variants(syntax))
+            self._recall.cache_clear()
             return handler
 
         return register

@@ -195,7 +195,8 @@ class Lab:
 
     def silence(self, device: LabDevice) -> None:
         """Accept TCP connections and never answer, on new ones or on those already open."""
-        device.answering.clear()
+        with self.world.lock:
+            device.answering.clear()
         self._wait(self._sockets[device.name].listen(answer=False))
 
     def revive(self, device: LabDevice) -> None:

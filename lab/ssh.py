@@ -1,8 +1,10 @@
-"""A device's SSH server. Devices are plain blocking code, so their commands run in worker threads."""
+"""A device's SSH server. Devices are plain blocking code, so commands that may wait run in threads."""
 
 import asyncio
 import socket
+import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Protocol
 
 import asyncssh
@@ -34,6 +36,8 @@ class SshDevice(Protocol):
     def open_session(self, account: Account) -> Session: ...
 
     def execute(self, command: str, account: Account, stdin: Stdin) -> Result: ...
+
+    def run_at_once(self, commands: Callable[[], object]) -> bool: ...
 
 
 def new_host_key(*, legacy: bool) -> bytes:
@@ -139,13 +143,15 @@ class SshServer:
                 continue
             if not keys:
                 break
-            await asyncio.to_thread(terminal.feed, keys)
+            feed = partial(terminal.feed, keys)
+            if not self._device.run_at_once(feed):
+                await asyncio.to_thread(feed)
         process.exit(0)
 
 
 def _sender(process: asyncssh.SSHServerProcess[str]) -> Callable[[str], None]:
-    """A function with which a worker thread writes to the client."""
-    loop = asyncio.get_running_loop()
+    """A function with which any thread writes to the client."""
+    loop, loop_thread = asyncio.get_running_loop(), threading.get_ident()
 
     def write(text: str) -> None:
         if not process.is_closing():
@@ -154,6 +160,9 @@ def _sender(process: asyncssh.SSHServerProcess[str]) -> Callable[[str], None]:
     def send(text: str) -> None:
         if process.is_closing():
             raise Disconnect
-        loop.call_soon_threadsafe(write, text)
+        if threading.get_ident() == loop_thread:
+            write(text)
+        else:
+            loop.call_soon_threadsafe(write, text)
 
     return send

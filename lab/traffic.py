@@ -55,6 +55,9 @@ class PortCounters:
     def __init__(self, totals: Tally) -> None:
         self._totals = totals
 
+    def __bool__(self) -> bool:
+        return bool(self._totals)
+
     def __call__(self, name: CounterName, priority: int | None = None) -> int:
         if not self._totals:
             return 0

@@ -15,7 +15,7 @@ class World:
     def __init__(self, clock: Clock, record_limit: int | None = None) -> None:
         self.record_limit = record_limit
         self.clock = clock
-        # Held for every command and every change. The event loop's thread never takes it.
+        # Held for every command and every change. The event loop's thread never waits for it.
         self.lock = threading.RLock()
         self.network = Network(clock)
         self.traffic = Traffic(self.network)

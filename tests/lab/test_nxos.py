@@ -41,7 +41,7 @@ def test_the_s2d_switch_runs_what_its_configuration_says(lab, captures):
 def test_a_script_with_ranges_boots_as_one_block_a_port(lab, captures):
     switch = lab.add("nxos", "tor", config=(captures / "nxos/azure_local_93180_switched.cfg").read_text())
     assert switch.data_ports == tuple(f"Ethernet1/{number}" for number in range(1, 55))
-    assert switch.shares("Ethernet1/17") == {3: 50, 0: 48, 7: 2}
+    assert switch.config.shares("Ethernet1/17") == {3: 50, 0: 48, 7: 2}
 
 
 @pytest.mark.parametrize(

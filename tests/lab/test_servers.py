@@ -1,4 +1,5 @@
 import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import paramiko
 import pytest
@@ -126,3 +127,16 @@ def test_a_device_can_die_fall_silent_and_come_back(lab, platform):
 def test_an_unknown_platform_is_named(lab):
     with pytest.raises(ValueError, match="no platform 'junos'"):
         lab.add("junos", "r1")
+
+
+def test_a_command_runs_on_the_event_loop_only_when_nothing_can_make_it_wait(lab, switch):
+    ran = []
+    assert switch.run_at_once(lambda: ran.append("free"))
+    with lab.world.lock, ThreadPoolExecutor(1) as other:
+        assert not other.submit(switch.run_at_once, lambda: ran.append("locked")).result()
+    switch.faults.hang()
+    assert not switch.run_at_once(lambda: ran.append("armed"))
+    switch.faults.clear()
+    lab.silence(switch)
+    assert not switch.run_at_once(lambda: ran.append("silent"))
+    assert ran == ["free"]

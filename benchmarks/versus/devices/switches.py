@@ -55,6 +55,9 @@ class _TimedSwitch(NexusSwitch):
     def open_session(self, account: Account) -> NexusSession:
         return _TimedSession(self, account)
 
+    def run_at_once(self, commands: Callable[[], object]) -> bool:
+        return not self.line_seconds and super().run_at_once(commands)
+
 
 class Switches:
     def __init__(self) -> None:

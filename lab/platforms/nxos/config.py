@@ -246,6 +246,12 @@ class Config:
                 paused[group] = int(named[1]) if named else feeding[0] if feeding else group
         return paused
 
+    def shares(self, port: str) -> dict[int, int]:
+        """Each qos-group that the port's policy gives a share, to that share."""
+        entries = self.by_group("queuing output", port).items()
+        lines = ((group, entry.value("bandwidth")) for group, entry in entries)
+        return {group: int(line.split()[-1]) for group, line in lines if line}
+
     def class_mtu(self, group: int) -> int:
         return int(self.by_group("network-qos").get(group, Node()).value("mtu") or 1500)
 

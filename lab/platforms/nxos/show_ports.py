@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from lab.platforms.nxos import names
+from lab.platforms.nxos.behaviour import Behaviour
 from lab.platforms.nxos.session import NexusSession, commands, table
 from lab.platforms.nxos.switch import Switch
 from lab.traffic import CounterName
@@ -60,34 +61,35 @@ def _in_module(rows: dict[str, Any]) -> dict[str, Any]:
     return table("module", [{"module_number": "1", **rows}])
 
 
-def _interface_row(switch: Switch, name: str) -> dict[str, Any]:
-    config, up = switch.config, switch.is_up(name)
-    enabled, mac = config.is_enabled(name), names.dotted(switch.mac(name))
+def _interface_row(switch: Switch, name: str, own: Behaviour) -> dict[str, Any]:
+    config, up, link = switch.config, switch.is_up(name), own.link
+    enabled, mac = link.enabled, names.dotted(switch.mac(name))
     members = config.members(name)
-    speed = sum(map(config.speed_mbps, members or [name])) if name != "mgmt0" else 1000
+    speed = (sum(map(config.speed_mbps, members)) or own.view.speed_mbps) if name != "mgmt0" else 1000
     row: dict[str, Any] = {"interface": name, "state": "up" if up else "down"}
     if not up:
         row["state_rsn_desc"] = "Link not connected" if enabled else "Administratively down"
     row |= {"admin_state": "up" if enabled else "down", "eth_hw_addr": mac, "eth_bia_addr": mac}
     optional = {
         "desc": config.interface(name).value("description"),
-        "eth_bundle": names.short(config.channel_of(name) or ""),
+        "eth_bundle": names.short(link.channel or ""),
         "eth_members": ", ".join(map(names.short, members)),
     }
     row |= {key: value for key, value in optional.items() if value}
-    row |= {"eth_mtu": str(config.mtu(name)), "eth_bw": speed * 1000, "eth_mode": config.mode(name)}
+    row |= {"eth_mtu": str(link.mtu), "eth_bw": speed * 1000, "eth_mode": link.mode}
     if name == "mgmt0":
         return row
     row |= {
         "eth_duplex": "full",
         "eth_speed": f"{speed // 1000} Gb/s" if up else "auto-speed",
-        "eth_in_flowctrl": config.pauses(name, "receive"),
-        "eth_out_flowctrl": config.pauses(name, "send"),
+        "eth_in_flowctrl": link.pause_receive,
+        "eth_out_flowctrl": link.pause_send,
         "eth_clear_counters": "never",
     }
-    counted = [switch.counters(port) for port in members or [name]]
-    for key, parts in _INTERFACE_COUNTERS.items():
-        row[key] = sum(counters(part) for counters in counted for part in parts)
+    row |= dict.fromkeys(_INTERFACE_COUNTERS, 0)
+    for counters in filter(None, map(switch.counters, members or [name])):
+        for key, parts in _INTERFACE_COUNTERS.items():
+            row[key] += sum(map(counters, parts))
     return row
 
 
@@ -107,15 +109,16 @@ def _interface_text(row: dict[str, Any]) -> str:
 def show_interface(session: NexusSession, ports: list[str] | None) -> str:
     chosen = session.existing(ports) if ports else session.device.config.interfaces()
     listed = (name for name in chosen if name.startswith(("mgmt", "Ethernet", "port-channel")))
-    rows = [_interface_row(session.device, name) for name in listed]
+    rows = [_interface_row(session.device, *each) for each in session.device.behaviours(listed).items()]
     return session.either(table("interface", rows), lambda: "\n".join(map(_interface_text, rows)))
 
 
-def _pfc_row(switch: Switch, port: str, detail: bool) -> dict[str, Any]:
-    counters, bitmap = switch.counters(port), sum(1 << cos for cos in switch.view(port).pfc)
+def _pfc_row(switch: Switch, port: str, own: Behaviour, detail: bool) -> dict[str, Any]:
+    counters = switch.counters(port)
+    bitmap = sum(1 << cos for cos in own.view.pfc) if switch.runs_pfc(port, own) else 0
     row: dict[str, Any] = {
         "if_name_str": port,
-        "admin": switch.config.pfc_mode(port).split()[0].title(),
+        "admin": own.pfc_mode.split()[0].title(),
         "oper": "On" if bitmap else "Off",
         **({"vl_bmap": f"({bitmap:x})"} if bitmap else {}),
         "rx-stats": counters("rx_pfc"),
@@ -149,7 +152,8 @@ def _pfc_detail(rows: list[dict[str, Any]]) -> Iterator[str]:
 
 @commands.read("exec", "show interface [<ports>] priority-flow-control [detail]")
 def show_pfc(session: NexusSession, ports: list[str] | None, detail: bool) -> str:
-    rows = [_pfc_row(session.device, port, detail) for port in _physical(session, ports)]
+    chosen = session.device.behaviours(_physical(session, ports))
+    rows = [_pfc_row(session.device, port, own, detail) for port, own in chosen.items()]
     text = _pfc_detail if detail else _pfc_summary
     return session.either(_in_module(table("pfc_interface", rows)), lambda: "\n".join(text(rows)))
 
@@ -159,11 +163,10 @@ class _Queues:
 
     def __init__(self, switch: Switch, port: str) -> None:
         self.port, self.counters, self.view = port, switch.counters(port), switch.view(port)
-        self.priorities = switch.priorities(port)
+        own = switch.behaviours([port])[port]
+        self.priorities = own.priorities
         self.groups = range(switch.config.chip.queues)
-        self.no_drop = {
-            group: cos for group, cos in switch.config.no_drop(port).items() if cos in self.view.pfc
-        }
+        self.no_drop = {group: cos for group, cos in own.no_drop.items() if cos in self.view.pfc}
 
     def count(self, name: CounterName, group: int) -> int:
         return self.counters(name, self.priorities[group]) if group in self.priorities else 0
