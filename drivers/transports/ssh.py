@@ -17,6 +17,7 @@ from paramiko.ssh_exception import IncompatiblePeer
 
 from drivers.access import Access, Route
 from drivers.errors import IdentityError, LoginRejected, NoReply, Unreachable
+from drivers.transports.ssh_socket import BufferedSocket
 
 MAX_REPLY_BYTES = 32 * 1024 * 1024
 CONNECTION_ERRORS = (paramiko.SSHException, OSError, EOFError)
@@ -137,7 +138,7 @@ def _dial(host: str, port: int, seconds: float) -> socket.socket:
     except (OSError, UnicodeError) as error:
         raise Unreachable(f"Could not connect to {host} port {port}: {error}.") from None
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return connection
+    return BufferedSocket(fileno=connection.detach())
 
 
 def _handshake(
@@ -146,6 +147,9 @@ def _handshake(
     connection = via.tunnel(host, port, seconds) if via else _dial(host, port, seconds)
     transport = _Transport(connection, disabled_algorithms=None if legacy_algorithms else _LEGACY_ALGORITHMS)
     transport.banner_timeout = seconds
+    # GCM needs no separate MAC, which paramiko checks a byte at a time.
+    offered = transport.get_security_options()
+    offered.ciphers = sorted(offered.ciphers, key=lambda name: "gcm" not in name)
     finished = threading.Event()
     transport.start_client(finished)
     if finished.wait(seconds) and transport.is_active() and transport.initial_kex_done:

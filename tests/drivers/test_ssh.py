@@ -15,6 +15,7 @@ from drivers.redaction import redact
 from drivers.transports import ssh, ssh_exec
 from drivers.transports.ssh_cli import CliChannel, Dialect
 from drivers.transports.ssh_exec import ExecChannel
+from drivers.transports.ssh_socket import BufferedSocket
 from lab.platforms.nxos import DEVICE as Nexus
 from lab.session import Result, Session
 from lab.ssh import SshServer
@@ -181,6 +182,29 @@ def test_old_algorithms_need_permission(lab, access_to):
         CliChannel(access_to(old, legacy_algorithms=False), UNPAGED)
     CliChannel(access_to(old), UNPAGED).close()
     assert old.logins == [("admin", True)]
+
+
+def test_gcm_is_preferred_and_survives_new_keys(switch, access_to):
+    with ssh.log_in(access_to(switch)) as transport:
+        channel = CliChannel(access_to(switch), UNPAGED, transport=transport)
+        transport.renegotiate_keys()
+        assert (transport.remote_cipher, channel.run("show hostname").text) == (
+            "aes128-gcm@openssh.com",
+            "sw1\n",
+        )
+
+
+def test_a_socket_hands_out_what_arrived_in_pieces_then_times_out_then_ends():
+    near, far = socket.socketpair()
+    with BufferedSocket(fileno=near.detach()) as buffered, far:
+        buffered.settimeout(0.001)
+        far.sendall(b"abcde")
+        assert [buffered.recv(size) for size in (2, 1, 9)] == [b"ab", b"c", b"de"]
+        with pytest.raises(TimeoutError):
+            buffered.recv(1)
+        far.sendall(b"f")
+        far.close()
+        assert [buffered.recv(4), buffered.recv(4)] == [b"f", b""]
 
 
 def test_a_reply_has_no_echo_or_prompt_and_takes_no_sleep(channel, monkeypatch):
