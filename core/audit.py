@@ -50,7 +50,12 @@ def action() -> Iterator[AuditHead]:
     Taking the chain's lock before any other also means that two actions cannot deadlock.
     """
     with transaction.atomic():
-        yield AuditHead.objects.select_for_update().get_or_create(pk=1)[0]
+        # Not the ORM's statement, which takes longer to write than to run.
+        locking = " FOR UPDATE" if connection.features.has_select_for_update else ""
+        with connection.cursor() as cursor:
+            cursor.execute(f"SELECT id, last_id, mac FROM {AuditHead._meta.db_table} WHERE id = 1{locking}")
+            row = cursor.fetchone()
+        yield AuditHead(*row) if row else AuditHead.objects.select_for_update().get_or_create(pk=1)[0]
 
 
 def record(

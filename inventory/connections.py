@@ -213,5 +213,6 @@ def _counted(endpoint: Host, access: Access, attempt: Callable[[Access], T]) -> 
         raise
     if not endpoint.credential.proven:
         credential.update(rejections=0, proven=True)
-    Holder(TRUSTED_SECONDS).acquire(f"accepted:{endpoint.credential_id}")
+    if not _just_accepted(endpoint.credential):
+        Holder(TRUSTED_SECONDS).acquire(f"accepted:{endpoint.credential_id}")
     return result

@@ -1,11 +1,14 @@
 """Reads a device and stores what it found: current state, ports, adapters, cables and history."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from datetime import datetime
+from hashlib import md5
+from typing import NamedTuple, Self
 
 from django.core.exceptions import ValidationError
 from django.db.models import Q
+from django.db.models.functions import MD5
 from django.utils import timezone
 
 from core import audit, leases
@@ -23,10 +26,15 @@ from drivers.errors import (
     UnknownPlatform,
     UnreadableOutput,
 )
-from inventory import cabling, connections, fabrics, parts
+from inventory import cabling, connections, fabrics, parts, states
 from inventory.models import CurrentState, Device, Fabric, Link, StateRecord
 from lossless.history import alterations
 from lossless.state import State
+
+_IDENTITY = ("hostname", "model", "version", "serial")
+# Every other action waits for this many.
+_COMPARED_TOGETHER = 100
+_STORED_TOGETHER = 10
 
 
 def write_lease(device: Device) -> str:
@@ -131,10 +139,19 @@ def _read_neighbours_soon(device: Device) -> None:
     Device.objects.filter(pk__in=ends, error_kind="").update(next_read_at=timezone.now())
 
 
-def as_stored(state: State) -> State:
-    if "\\u0000" not in state.model_dump_json():
-        return state
-    return State.model_validate(storable(state.model_dump(mode="json")))
+class Read(NamedTuple):
+    """A state as a database can hold it, with its JSON."""
+
+    device: Device
+    state: State
+    text: str
+
+    @classmethod
+    def of(cls, device: Device, state: State) -> Self:
+        if "\\u0000" in (text := state.model_dump_json()):
+            state = State.model_validate(storable(state.model_dump(mode="json")))
+            text = state.model_dump_json()
+        return cls(device, state, text)
 
 
 def store(
@@ -149,46 +166,80 @@ def store(
 
     `change_id` names the change whose own writes explain any difference.
     """
-    state = as_stored(state)
-    # Most reads find nothing new, and need not wait their turn for an action.
-    same = Device.objects.filter(
-        pk=device.pk, error_kind="", read_at__lte=read_at, current__text=state.model_dump_json()
-    )
-    if same.update(read_at=read_at):
-        return False
     with audit.action():
-        stored = Device.objects.filter(pk=device.pk).select_related("current").first()
-        if stored is None or (stored.read_at and stored.read_at > read_at):
-            return False
-        old = stored.current.state if hasattr(stored, "current") else None
-        identity = {name: getattr(state, name) or getattr(stored, name) for name in _IDENTITY}
-        Device.objects.filter(pk=device.pk).update(read_at=read_at, error="", error_kind="", **identity)
-        if state != old:
-            CurrentState.objects.update_or_create(device=stored, defaults={"text": state.model_dump_json()})
-        changed = old is None or state.replace(storage_health=None) != old.replace(storage_health=None)
-        if changed:
+        return any(
+            _store(read, read_at, change_id, find_cables, fabrics.reevaluate)
+            for read in _news_among([Read.of(device, state)], read_at)
+        )
+
+
+def store_many(reads: Sequence[Read], read_at: datetime, *, change_id: int | None = None) -> None:
+    """Like `store` for each, but their fabric is checked again only once."""
+    news, altered = [], set[int]()
+    for first in range(0, len(reads), _COMPARED_TOGETHER):
+        with audit.action():
+            news += _news_among(reads[first : first + _COMPARED_TOGETHER], read_at)
+    for first in range(0, len(news), _STORED_TOGETHER):
+        with audit.action():
+            for read in news[first : first + _STORED_TOGETHER]:
+                _store(read, read_at, change_id, cabling.refresh, altered.add)
+    for fabric_id in altered:
+        fabrics.reevaluate(fabric_id)
+
+
+def _news_among(reads: Sequence[Read], read_at: datetime) -> list[Read]:
+    """Most reads find nothing new, and only their time is stored."""
+    sound = Device.objects.filter(
+        pk__in=[read.device.pk for read in reads], error_kind="", read_at__lte=read_at
+    )
+    stored = dict(sound.order_by().values_list("pk", MD5("current__text")))
+    same = {
+        read.device.pk
+        for read in reads
+        if stored.get(read.device.pk) == md5(read.text.encode(), usedforsecurity=False).hexdigest()
+    }
+    Device.objects.filter(pk__in=same).update(read_at=read_at)
+    return [read for read in reads if read.device.pk not in same]
+
+
+def _store(
+    read: Read,
+    read_at: datetime,
+    change_id: int | None,
+    find_cables: Callable[[Fabric], None],
+    reevaluate: Callable[[int], None],
+) -> bool:
+    stored, state = Device.objects.filter(pk=read.device.pk).first(), read.state
+    if stored is None or (stored.read_at and stored.read_at > read_at):
+        return False
+    old = states.state_of(stored)
+    identity = {name: getattr(state, name) or getattr(stored, name) for name in _IDENTITY}
+    Device.objects.filter(pk=stored.pk).update(read_at=read_at, error="", error_kind="", **identity)
+    if differs := state != old:
+        CurrentState(device=stored, text=read.text).save()
+    changed = old is None or state.replace(storage_health=None) != old.replace(storage_health=None)
+    if changed:
+        if not (change_id and old and parts.store_settings(stored, old, state)):
             parts.store(stored, state)
-            _record_history(stored, old, state, read_at, change_id)
-            if old is None or cabling.evidence(old) != cabling.evidence(state):
-                find_cables(stored.fabric)
-        if state != old or stored.error_kind:
-            fabrics.reevaluate(stored.fabric_id)
-        return changed
-
-
-_IDENTITY = ("hostname", "model", "version", "serial")
+        _record_history(stored, old, read, read_at, change_id)
+        if old is None or cabling.evidence(old) != cabling.evidence(state):
+            find_cables(stored.fabric)
+    if differs or stored.error_kind:
+        reevaluate(stored.fabric_id)
+    return changed
 
 
 def _record_history(
-    device: Device, old: State | None, state: State, at: datetime, change_id: int | None
+    device: Device, old: State | None, read: Read, at: datetime, change_id: int | None
 ) -> None:
+    state = read.state
     StateRecord.objects.create(
         fabric_id=device.fabric_id,
         device_id=device.pk,
         device_name=device.name,
         at=at,
         change_id=change_id,
-        text=state.model_dump_json(),
+        text=read.text,
     )
     if old is None:
         audit.record(

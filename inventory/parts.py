@@ -44,18 +44,45 @@ def store(device: Device, state: domain.State) -> None:
     search.index([device.pk])
 
 
+def store_settings(device: Device, old: domain.State, new: domain.State) -> bool:
+    """Quicker than `store` if only settings differ from the stored state. If more does, returns False."""
+    if _without_settings(old) != _without_settings(new):
+        return False
+    pairs = enumerate(zip(old.port_by_name.values(), new.port_by_name.values(), strict=True))
+    _write_ports(device, {port.name: _row(position, port) for position, (was, port) in pairs if was != port})
+    return True
+
+
+def _without_settings(state: domain.State) -> object:
+    ports = [vars(port) | dict.fromkeys(("in_force", "configured", "saved")) for port in state.ports]
+    return vars(state) | {"ports": ports, "vlans": None, "native": None}
+
+
 def _store_ports(device: Device, ports: Iterable[domain.Port]) -> None:
     """Writes only the rows that differ."""
     stored = {name: row for name, *row in device.ports.values_list("name", *_READ_FIELDS)}
-    rows = []
-    for position, port in enumerate(ports):
-        row = [position, port.kind, port.mac or "", True, False, port.model_dump(mode="json")]
-        if row != stored.get(port.name):
-            # One expression keeps Django from sending PostgreSQL arrays, in which JSON is slow to quote.
-            fields = dict(zip(_READ_FIELDS, row, strict=True)) | {"present": Value(True)}
-            rows.append(Port(device=device, name=port.name, **fields))
+    rows = {port.name: _row(position, port) for position, port in enumerate(ports)}
+    _write_ports(device, {name: row for name, row in rows.items() if row != stored.get(name)})
+
+
+def _row(position: int, port: domain.Port) -> list[Any]:
+    return [position, port.kind, port.mac or "", True, False, port.model_dump(mode="json")]
+
+
+def _write_ports(device: Device, rows: Mapping[str, list[Any]]) -> None:
+    # One expression keeps Django from sending PostgreSQL arrays, in which JSON is slow to quote.
     Port.objects.bulk_create(
-        rows, update_conflicts=True, unique_fields=["device", "name"], update_fields=_READ_FIELDS
+        [
+            Port(
+                device=device,
+                name=name,
+                **dict(zip(_READ_FIELDS, row, strict=True)) | {"present": Value(True)},
+            )
+            for name, row in rows.items()
+        ],
+        update_conflicts=True,
+        unique_fields=["device", "name"],
+        update_fields=_READ_FIELDS,
     )
 
 

@@ -232,14 +232,21 @@ class State(Value):
 
     def configuration_digest(self) -> str:
         """Equal for two reads exactly when the running configuration that Dropless sees is."""
-        configured = {port.name: port.as_configured.model_dump(mode="json") for port in self.ports}
+        configured = _dumped({port.name: port.as_configured for port in self.ports})
         native = {key: value for key, value in self.native.items() if key != "saved"}
         return _digest(configured, native)
 
     def saved_digest(self) -> str:
         """The same for what a reboot would leave."""
-        saved = {port.name: port.after_reboot.model_dump(mode="json") for port in self.ports}
+        saved = _dumped({port.name: port.after_reboot for port in self.ports})
         return _digest(saved, self.native.get("saved"))
+
+
+def _dumped(by_port: dict[str, Settings]) -> dict[str, object]:
+    """Most ports share their settings with others."""
+    distinct = {id(settings): settings for settings in by_port.values()}
+    dumps = {key: settings.model_dump(mode="json") for key, settings in distinct.items()}
+    return {name: dumps[id(settings)] for name, settings in by_port.items()}
 
 
 def _digest(*documents: object) -> str:

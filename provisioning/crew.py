@@ -5,27 +5,77 @@ the same moment takes one statement and one commit.
 """
 
 import threading
-from collections import defaultdict
+import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
-from contextlib import suppress
 from contextvars import ContextVar
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 from typing import Any, NamedTuple, TypeVar
 
 from django import db
 
 T = TypeVar("T")
+Handle = Callable[[list[Any]], object]
+
+# How long a request waits for those of the other threads, unless they are all waiting already.
+GATHER_SECONDS = 0.005
 
 
-class _Request(NamedTuple):
-    handle: Callable[[list[Any]], object]
-    item: Any
-    answer: SimpleQueue[BaseException | None]
+class _Batch(NamedTuple):
+    due: float
+    items: list[Any]
+    answers: list[SimpleQueue[BaseException | None]]
 
 
-# A thread's last message is None.
-_Desk = SimpleQueue[_Request | None]
+class _Desk:
+    def __init__(self) -> None:
+        self._news = threading.Condition(threading.Lock())
+        self._batches: dict[Handle, _Batch] = {}
+        self._threads = self._waiting = 0
+
+    def count(self, threads: int) -> None:
+        with self._news:
+            self._threads += threads
+            self._news.notify()
+
+    def ask(self, handle: Handle, item: object, gather_seconds: float) -> BaseException | None:
+        answer = SimpleQueue[BaseException | None]()
+        with self._news:
+            self._waiting += 1
+            if handle not in self._batches or self._waiting == self._threads:
+                self._batches.setdefault(handle, _Batch(time.monotonic() + gather_seconds, [], []))
+                self._news.notify()
+            self._batches[handle].items.append(item)
+            self._batches[handle].answers.append(answer)
+        return answer.get()
+
+    def serve(self) -> None:
+        """Until every thread has ended."""
+        while ready := self._next():
+            handle, batch = ready
+            failure = None
+            try:
+                handle(batch.items)
+            except BaseException as error:
+                failure = error
+            for answer in batch.answers:
+                answer.put(failure)
+
+    def _next(self) -> tuple[Handle, _Batch] | None:
+        with self._news:
+            while self._threads:
+                if not self._batches:
+                    self._news.wait()
+                    continue
+                handle, batch = min(self._batches.items(), key=lambda each: each[1].due)
+                left = batch.due - time.monotonic()
+                if left <= 0 or self._waiting == self._threads:
+                    self._waiting -= len(batch.items)
+                    return handle, self._batches.pop(handle)
+                self._news.wait(left)
+        return None
+
+
 _desk: ContextVar[_Desk | None] = ContextVar("desk", default=None)
 
 
@@ -45,45 +95,20 @@ def each(work: Callable[[str], T], names: Iterable[str], *, threads: int) -> dic
             # Logging in uses the database directly.
             db.connections.close_all()
         finally:
-            desk.put(None)
+            desk.count(-1)
 
-    working = 0
     try:
         for _ in range(min(threads, len(results))):
             threading.Thread(target=take_turns, daemon=True).start()
-            working += 1
+            desk.count(1)
     finally:
-        while working:
-            working -= _serve(desk)
+        desk.serve()
     return {name: result.result() for name, result in results.items()}
 
 
-def together(handle: Callable[[list[T]], object], item: T) -> None:
+def together(handle: Callable[[list[T]], object], item: T, *, gather_seconds: float = GATHER_SECONDS) -> None:
     """Returns once `handle` has been through a list with this item in it, or raises what it raised."""
     if (desk := _desk.get()) is None:
         handle([item])
-        return
-    request = _Request(handle, item, SimpleQueue())
-    desk.put(request)
-    if error := request.answer.get():
+    elif error := desk.ask(handle, item, gather_seconds):
         raise error
-
-
-def _serve(desk: _Desk) -> int:
-    """Answers all who are waiting. Returns how many threads have ended."""
-    messages = [desk.get()]
-    with suppress(Empty):
-        while True:
-            messages.append(desk.get_nowait())
-    alike = defaultdict(list)
-    for request in filter(None, messages):
-        alike[request.handle].append(request)
-    for handle, requests in alike.items():
-        failure = None
-        try:
-            handle([request.item for request in requests])
-        except BaseException as error:
-            failure = error
-        for request in requests:
-            request.answer.put(failure)
-    return messages.count(None)

@@ -1,13 +1,13 @@
 """A change's own connections to a fabric's devices, and its fresh reads of them."""
 
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from typing import Self, TypeVar
 
 import networkx
 from django.utils import timezone
 
-from core import audit, leases
+from core import leases
 from drivers.access import Channel
 from drivers.errors import DeviceError, NoReply
 from inventory import connections, discovery, snapshots
@@ -22,8 +22,6 @@ from provisioning.sent import last_sent
 T = TypeVar("T")
 
 PARALLEL_DEVICES = 24
-# Every other action waits for this many.
-STORED_TOGETHER = 10
 
 
 class Fleet:
@@ -35,6 +33,7 @@ class Fleet:
         self.devices = {device.name: device for device in fabric.devices.prefetch_related("endpoints")}
         self.snapshot = snapshots.snapshot_of(fabric)
         self._channels: dict[str, Channel] = {}
+        self._texts: dict[str, str] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -87,15 +86,13 @@ class Fleet:
                 discovery.note_failure(device, outcome)
                 unreadable[name] = str(outcome)
             else:
+                read = discovery.Read.of(device, outcome)
                 if discovery.write_lease(device) not in busy:
-                    storable.append((device, outcome))
-                states[name] = device.driver.recall(discovery.as_stored(outcome), sent.get(device.pk, {}))
+                    storable.append(read)
+                states[name] = state = device.driver.recall(read.state, sent.get(device.pk, {}))
+                self._texts[name] = read.text if state is read.state else state.model_dump_json()
                 unreadable.pop(name, None)
-        for first in range(0, len(storable), STORED_TOGETHER):
-            # Reads that follow writes all differ. Stored one by one, each would have the fabric checked again.
-            with audit.action() if change_id else nullcontext():
-                for device, state in storable[first : first + STORED_TOGETHER]:
-                    discovery.store(device, state, began, change_id=change_id)
+        discovery.store_many(storable, began, change_id=change_id)
         links = snapshots.links_of(self.fabric)
         self.snapshot = self.snapshot.replace(states=states, unreadable=unreadable, links=links)
         return self.snapshot
@@ -103,6 +100,10 @@ class Fleet:
     def state(self, name: str) -> State | None:
         """None unless the latest read succeeded."""
         return None if name in self.snapshot.unreadable else self.snapshot.states.get(name)
+
+    def text(self, name: str) -> str:
+        """A device's state in the snapshot, as JSON."""
+        return self._texts.get(name) or self.snapshot.states[name].model_dump_json()
 
     def poll(self, names: Iterable[str]) -> dict[str, Counters]:
         """Devices that give no counters are left out."""

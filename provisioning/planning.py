@@ -9,7 +9,6 @@ from core import audit
 from inventory import intents
 from lossless import exposure, waves
 from lossless.goals import Goal, goals_by_device
-from lossless.snapshot import Snapshot
 from lossless.steps import DevicePlan, Step
 from lossless.wording import in_order
 from provisioning import lifecycle, models, reverting, scopes, sharing
@@ -64,7 +63,7 @@ def plan(change: Change) -> None:
     with audit.action():
         change.refresh_from_db()
         if change.status == Status.PLANNING:
-            _store_steps(change, fleet, snapshot, parts, arranged)
+            _store_steps(change, fleet, parts, arranged)
             _finish(change, status, preview)
 
 
@@ -94,13 +93,11 @@ def _by_hand(step: Step) -> Step:
     return step.replace(offline=True, instructions=instructions)
 
 
-def _store_steps(
-    change: Change, fleet: Fleet, snapshot: Snapshot, parts: Mapping[str, Part], arranged: list[waves.Wave]
-) -> None:
+def _store_steps(change: Change, fleet: Fleet, parts: Mapping[str, Part], arranged: list[waves.Wave]) -> None:
     targets = {}
     for name, part in parts.items():
         if part.plan.steps:
-            text = snapshot.states[name].model_dump_json()
+            text = fleet.text(name)
             targets[name] = change.targets.create(
                 device=fleet.devices[name],
                 name=name,

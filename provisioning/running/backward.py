@@ -53,7 +53,7 @@ class Backward:
         for name, own in by_device(steps).items():
             state = self._read(name)
             edited = state.configuration_digest() != self._journal.targets[name].latest.configuration_digest()
-            self._journal.saw(name, state, edited_by_others=edited)
+            self._journal.saw({name: self._fleet.text(name)}, edited_by_others=edited)
             # No read can show that a step is gone if none could show that it was there.
             unseen = any(step.transcript and not step.plan.can_read_back for step in own)
             if not unseen and not self._remains(name, own, exactly=True):

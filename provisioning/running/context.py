@@ -68,9 +68,7 @@ class Context:
         """Read devices that this change has just written to."""
         names = list(names)
         self.fleet.read(names, change_id=self.change.pk)
-        for name in names:
-            if state := self.fleet.state(name):
-                self.journal.saw(name, state)
+        self.journal.saw({name: self.fleet.text(name) for name in names if self.fleet.state(name)})
 
     def await_settling(self, plans: Mapping[str, Sequence[Step]]) -> None:
         """Read devices that apply these steps in their own time, until they show them or their time is up."""

@@ -135,13 +135,13 @@ class Forward:
             target, state = self._journal.targets[name], self._fleet.state(name)
             if state is None:
                 raise Stop(f"{name} could not be read. {self._fleet.snapshot.unreadable[name]}")
-            if state.model_dump_json() == target.latest_text:
+            if self._fleet.text(name) == target.latest_text:
                 continue
             known = target.latest
             edited = state.configuration_digest() != known.configuration_digest()
             if gates.moved(known, state) and (why := gates.why_stale(target, steps, state)):
                 raise Stop(why, Status.STALE)
-            self._journal.saw(name, state, edited_by_others=edited)
+            self._journal.saw({name: self._fleet.text(name)}, edited_by_others=edited)
 
     def _begin(self, steps: list[Step]) -> None:
         marks: list[Mark] = []
@@ -171,6 +171,8 @@ class Forward:
                 for step in todo[name]:
                     if not stopping.is_set():
                         self._checkpoint()
+                    # Another device's step may have failed while that was looked up.
+                    if not stopping.is_set():
                         self._send_step(step)
                     if not step.complete:
                         stopping.set()

@@ -1,7 +1,7 @@
 """A run's record of itself. Every write first proves that this worker still holds the change."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -12,13 +12,15 @@ from core import audit
 from core.access import PORTAL
 from core.leases import Holder, LeaseLost
 from core.text import storable
-from lossless.state import State
 from provisioning import crew, lifecycle
 from provisioning.models import Change, Status, Step
 
 # What a run alters in a step, besides adding to its transcript.
 _PROGRESS = ("status", "edits_applied", "in_doubt", "digest_before", "error")
 _MARKS_AT_ONCE = 100
+_STATES_AT_ONCE = 25
+# An audited action costs several plain marks, so a step's end waits longer for those of other devices.
+_GATHER_AUDITS_SECONDS = 0.05
 
 
 class Mark(NamedTuple):
@@ -59,7 +61,8 @@ class Journal:
     def mark_and_audit(
         self, step: Step, status: Step.Status, *, since: int | None = None, **fields: Any
     ) -> None:
-        crew.together(self._mark_and_audit_all, Mark(step, fields | {"status": status}, since))
+        mark = Mark(step, fields | {"status": status}, since)
+        crew.together(self._mark_and_audit_all, mark, gather_seconds=_GATHER_AUDITS_SECONDS)
 
     def mark_all(self, marks: list[Mark]) -> None:
         for first in range(0, len(marks), _MARKS_AT_ONCE):
@@ -102,14 +105,18 @@ class Journal:
         with self.action():
             lifecycle.update(self.change, **fields)
 
-    def saw(self, name: str, state: State, *, edited_by_others: bool = False) -> None:
-        target = self.targets[name]
-        text = state.model_dump_json()
-        if text != target.latest_text:
-            target.latest_text = text
+    def saw(self, texts: Mapping[str, str], *, edited_by_others: bool = False) -> None:
+        """The latest states of some devices, as JSON."""
+        differing = [
+            self.targets[name] for name, text in texts.items() if text != self.targets[name].latest_text
+        ]
+        for target in differing:
+            target.latest_text = texts[target.name]
             target.edited_by_others |= edited_by_others
+        for first in range(0, len(differing), _STATES_AT_ONCE):
             with self.action():
-                target.save(update_fields=["latest_text", "edited_by_others"])
+                for target in differing[first : first + _STATES_AT_ONCE]:
+                    target.save(update_fields=["latest_text", "edited_by_others"])
 
     def finish(self, status: Status, message: str) -> None:
         with self.action():

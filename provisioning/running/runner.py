@@ -152,7 +152,7 @@ def survey(change: Change) -> None:
             steps = list(target.steps.all())
             # Only on a device that was being written to is a difference this change's own.
             unread = (Step.Status.INTERRUPTED, Step.Status.SENT, Step.Status.FAILED, Step.Status.UNDOING)
-            if (state := fleet.state(target.name)) and any(step.status in unread for step in steps):
-                target.latest_text = state.model_dump_json()
+            if fleet.state(target.name) and any(step.status in unread for step in steps):
+                target.latest_text = fleet.text(target.name)
                 target.save(update_fields=["latest_text"])
             conditions.note(target, steps, fleet)

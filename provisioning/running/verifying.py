@@ -1,5 +1,7 @@
 """Decides, from what the devices show, whether steps were carried out."""
 
+from collections.abc import Iterator
+
 from lossless import readback
 from lossless.compare import differing
 from lossless.state import State
@@ -19,21 +21,26 @@ class Verifier:
 
     def problems_in(self, stage: list[Step]) -> list[str]:
         """Gives each step that was sent its verdict."""
-        problems = []
+        verdicts: list[Mark] = []
+        try:
+            return list(self._judge(stage, verdicts))
+        finally:
+            self._journal.mark_all(verdicts)
+
+    def _judge(self, stage: list[Step], verdicts: list[Mark]) -> Iterator[str]:
         for name, steps in by_device(step for step in stage if step.status == Step.Status.SENT).items():
             state = self._fleet.state(name)
             if state is None:
                 raise Interruption(f"{name} could not be read back. {self._fleet.snapshot.unreadable[name]}")
             if wrong := self._not_as_planned(name, steps, state):
                 error = f"It accepted the commands, but {some(wrong, 3)}."
-                problems.append(f"{name}: {error}")
+                yield f"{name}: {error}"
                 for step in steps:
                     self._journal.mark_and_audit(step, Step.Status.FAILED, error=error)
                 continue
-            self._journal.mark_all([Mark(step, {"status": _verdict(step, state)}) for step in steps])
+            verdicts += (Mark(step, {"status": _verdict(step, state)}) for step in steps)
             if any(step.plan.can_read_back and step.plan.kind == "configure" for step in steps):
                 self._note_proven(release_of(self._fleet.snapshot, name))
-        return problems
 
     def _note_proven(self, release: Release) -> None:
         if release not in self._proven:
@@ -90,7 +97,7 @@ class Verifier:
                 raise Stop(f"{name} has been changed since this was planned: {some(overtaken, 3)}.")
             if not self._journal.targets[name].is_same_device(state):
                 raise Stop(f"{name} has been replaced or upgraded since this was planned.")
-        self._journal.saw(name, state)
+        self._journal.saw({name: self._fleet.text(name)})
 
     def require_all_in_place(self) -> None:
         """A device that was finished early may have been put back while the others were changed."""

@@ -37,6 +37,27 @@ def test_a_failure_to_record_stops_every_thread_that_waited_for_it_and_no_other(
     assert sorted(went_on) == ["c", "d"]
 
 
+def test_threads_that_keep_pace_are_served_together_without_waiting_out_the_time():
+    batches, started = [], threading.Barrier(3)
+
+    def work(name):
+        started.wait()
+        for _ in range(2):
+            crew.together(batches.append, name, gather_seconds=3600)
+
+    crew.each(work, "abc", threads=3)
+    assert list(map(sorted, batches)) == [["a", "b", "c"]] * 2
+
+
+def test_a_device_that_hangs_does_not_hold_up_the_records_of_others():
+    recorded = threading.Event()
+
+    def work(name):
+        return recorded.wait(10) if name == "hung" else crew.together(lambda _: recorded.set(), name)
+
+    assert crew.each(work, ["hung", "well"], threads=2) == {"hung": True, "well": None}
+
+
 @pytest.fixture
 def journal(db):
     fabric, holder = Fabric.objects.create(name="fabric"), Holder()
