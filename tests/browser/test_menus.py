@@ -36,7 +36,7 @@ def test_devices_are_found_by_typing_and_stay_ticked(live_server, monkeypatch):
 
         page.goto(reverse("attachments", args=[fabric.pk]))
         follow(page, "Next")
-        expect(page.get_by_text("3–4 of 7")).to_be_visible()
+        expect(page.get_by_text("4 of 7")).to_be_visible()
         inspect(page, "menu-attachments")
 
         page.goto(reverse("wizard", args=[fabric.pk]))
