@@ -35,7 +35,7 @@ def admit(claims: Mapping[str, Any], address: str) -> User:
             _apply(portal, user, roles)
     # Outside the action, so that the roles of someone who is refused stay taken away.
     if user is None or not user.grants.exists():
-        raise PermissionDenied(f"{_name(claims)} is in no group that has a role here")
+        raise PermissionDenied(f"{_name(claims)} is in no group that has a role here. Ask an admin for one")
     if not user.is_active:
         raise PermissionDenied(f"{user} has been deactivated here")
     return user
