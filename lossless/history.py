@@ -128,6 +128,12 @@ def _describe_member(member: Member) -> str:
     return ", adopting ".join(filter(None, (member.address or "member", ", ".join(adopted))))
 
 
+def _describe_option(value: object) -> str:
+    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+        return ", ".join(value) or "none"
+    return value if isinstance(value, str) else json.dumps(value)
+
+
 def intent_facts(intent: Intent) -> dict[str, str]:
     facts = {
         f"Profile {profile.name}: {label}": value
@@ -145,7 +151,8 @@ def intent_facts(intent: Intent) -> dict[str, str]:
     for cluster in intent.clusters:
         facts[f"Cluster {cluster.name}"] = f"{cluster.kind}: {', '.join(cluster.members)}"
         facts |= {
-            f"Cluster {cluster.name}: {key}": json.dumps(value) for key, value in cluster.options.items()
+            f"Cluster {cluster.name}: {key.replace('_', ' ').capitalize()}": _describe_option(value)
+            for key, value in cluster.options.items()
         }
     for each in intent.attachments:
         facts[f"Attachment {each.name}"] = f"{PROTOCOL_LABELS[each.protocol]} over {', '.join(each.networks)}"

@@ -99,11 +99,16 @@ def in_order(names: Iterable[str]) -> list[str]:
 
 
 def listed(names: Iterable[object], most: int = 4) -> str:
-    """Names for a sentence: "a, b and c", or "a, b, c, d and 9 more"."""
+    """Names for a sentence: "a, b and c", or "a, b, c, d and 9 more".
+
+    Phrases with commas of their own are kept apart by semicolons.
+    """
     items = list(names)
     words = [str(name) for name in items[:most]]
     if len(items) > most:
         words.append(f"{len(items) - most} more")
+    if len(words) > 1 and any(", " in word for word in words):
+        return f"{'; '.join(words[:-1])}; and {words[-1]}"
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 

@@ -118,7 +118,10 @@ class AuditTable(tables.Table):
             text = Truncator(shown(values, name) or "").chars(40)
             return format_html("<{0}>{1}</{0}>", tag, text) if text else ""
 
-        names = record.before | record.after
+        # A new row's empty fields say nothing.
+        names = record.before | {
+            name: value for name, value in record.after.items() if value not in (None, "")
+        }
         facts = format_html_join(
             "",
             '<div class="wraps"><span class="muted">{}</span> {} {}</div>',

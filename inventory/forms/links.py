@@ -30,7 +30,7 @@ class LinkForm(forms.Form):
             return rows, len(first) > MOST_DEVICES or len(rows) > MOST_CHOICES
 
         self.ends = []
-        for name, label in (("a", "One end"), ("b", "Other end")):
+        for name, label in (("a", "Port at the first end"), ("b", "Port at the second end")):
             self.fields[name] = field = forms.ModelChoiceField(
                 ports.select_related("device"), label=label, widget=LongSelect
             )

@@ -49,7 +49,7 @@ class DeviceMenu(forms.Widget):
             "attrs": attrs,
             "attributes": flatatt(self.build_attrs(self.attrs, attrs)),
             "many": self.allow_multiple_selected,
-            "empty_label": None if text else field.empty_label,
+            "empty_label": None if text else field.empty_label and "Choose a device",
             "text": text,
             "found": found,
             "more": len(found) > MOST_LISTED,
