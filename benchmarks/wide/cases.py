@@ -116,8 +116,10 @@ class Cases:
         yield self.get("ports", "last page", page=devices * 32 // 50)
         yield self.get("port-list", "last page", offset=devices * 32 - 100)
         yield self.get("rate-list", "last page", offset=devices * 32 - 100)
-        for route in ("devices", "links", "ports", "planned_cables", "device-list", "port-list", "search"):
+        for route in ("devices", "links", "ports", "planned_cables", "port-list", "search"):
             yield self.get(route, q="leaf")
+        # A hundred devices have no more leaves than this.
+        yield self.get("device-list", q="leaf", limit=16)
         yield self.get("search", q="02:00:00:00:01:03")
         yield self.get("planned_cables", status="differs")
         yield self.get("metrics", ports="false")

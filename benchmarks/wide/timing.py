@@ -19,7 +19,7 @@ from benchmarks.wide.figures import FAILED, Cost, Costs
 from inventory.models import Fabric
 from tests.estate import undone
 
-MOST_RUNS = 5
+LEAST_RUNS, MOST_RUNS = 3, 5
 # A case is repeated until it has had this much, and its first run is left out unless that was long.
 ENOUGH_MS, LONG_MS = 100, 10_000
 FRESH_SECONDS = 15
@@ -60,7 +60,10 @@ def _given(case: Case) -> Iterator[None]:
 def _cost(case: Case, database: list[psutil.Process]) -> Cost:
     with CaptureQueriesContext(connection) as queries:
         first = _once(case, database)
-    count, runs = len(queries), [first] if first.milliseconds > LONG_MS else []
+    count = len(queries)
+    if first.milliseconds > LONG_MS:
+        return first._replace(queries=count)
+    runs = [_once(case, database) for _ in range(LEAST_RUNS)]
     while len(runs) < MOST_RUNS and sum(run.milliseconds for run in runs) < ENOUGH_MS:
         runs.append(_once(case, database))
     return Cost(*map(median, zip(*runs, strict=True)))._replace(queries=count)
