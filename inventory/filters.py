@@ -53,8 +53,8 @@ class LinkFilter(FabricFilterSet):
     q = filters.CharFilter(method="at_device", label="Device name contains")
 
     def at_device(self, rows: QuerySet[Link], _: str, text: str) -> QuerySet[Link]:
-        ports = Port.objects.filter(device__name__icontains=text)
-        return rows.filter(Q(a__in=ports) | Q(b__in=ports))
+        named = Device.objects.filter(name__icontains=text)
+        return rows.filter(Q(a__device__in=named) | Q(b__device__in=named))
 
 
 class PartFilter(NamedFilter):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from django.db.models import Case, F, Q, QuerySet, Value, When
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Value, When
 
 from inventory import cable_plan, cabling
 from inventory.models import Link, PlannedCable, Port
@@ -14,15 +14,19 @@ from lossless.values import PortRef
 STATUSES = {"as_planned": "As planned", "differs": "Differs", "unconfirmed": "Not seen"}
 
 
+def having(status: str) -> Q:
+    """Subqueries, unlike joins, cost nothing when the rows are only counted."""
+    same = Link.objects.filter(a=OuterRef("a"), b=OuterRef("b"))
+    on_either = Q(*((end, OuterRef(own)) for end in "ab" for own in "ab"), _connector=Q.OR)
+    as_planned = Q(Exists(same.filter(observed=True)))
+    differs = ~Exists(same) & Q(Exists(Link.objects.filter(on_either)))
+    return {"as_planned": as_planned, "differs": differs, "unconfirmed": ~as_planned & ~differs}[status]
+
+
 def planned_cables() -> QuerySet[PlannedCable]:
     """With `status`, one of STATUSES."""
-    same = Q(a__link_as_a__b=F("b"))
-    free = Q(a__link_as_a=None, a__link_as_b=None, b__link_as_a=None, b__link_as_b=None)
-    status = Case(
-        When(same & Q(a__link_as_a__observed=True), then=Value("as_planned")),
-        When(same | free, then=Value("unconfirmed")),
-        default=Value("differs"),
-    )
+    known = (When(having(name), then=Value(name)) for name in ("as_planned", "differs"))
+    status = Case(*known, default=Value("unconfirmed"))
     return cable_plan.with_ends(PlannedCable.objects.annotate(status=status))
 
 

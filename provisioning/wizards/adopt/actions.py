@@ -18,6 +18,7 @@ from lossless.adoption import neighbours
 from lossless.adoption.neighbours import Offer
 from lossless.adoption.proposal import Proposal, propose
 from lossless.adoption.review import Review, review
+from lossless.collector import collector_paused
 from lossless.intent import Intent
 from lossless.snapshot import Snapshot
 
@@ -105,6 +106,7 @@ def confirm_keys(actor: Actor, fabric: Fabric, fingerprints: Mapping[int, str]) 
             devices.confirm_identity(actor, rows[pk], fingerprint)
 
 
+@collector_paused()
 def offers(fabric: Fabric) -> list[Offer]:
     return neighbours.offers(states_of(fabric), list(fabric.devices.values_list("name", flat=True)))
 
