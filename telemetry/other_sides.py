@@ -10,17 +10,16 @@ from telemetry.health import Health
 from telemetry.models import Finding
 
 MOST_SIDES = 4
-MOST_AFFECTED = 100
 VERDICTS = ("no_fault_found", "has_faults", "not_for_all", "unknown")
 
 
 class OtherSide(NamedTuple):
     side: str
     network: Network
-    # One of the affected hosts that has a port on it.
-    host: Device
-    # The affected hosts that have none.
-    lacking: list[Device]
+    # The id of an affected host that has a port on it.
+    host_id: int
+    # The names of those that have none.
+    lacking: list[str]
     faults: list[Finding]
     health: Health
 
@@ -34,17 +33,19 @@ class OtherSide(NamedTuple):
 
 
 class Reach(NamedTuple):
-    """The networks that a finding is on, the first of those that it affects, and whose paths to follow."""
+    """The networks that a finding is on, and the hosts whose paths matter, as ids and names."""
 
     networks: list[Network]
-    affected: list[Device]
-    hosts: list[Device]
+    affected: dict[int, str]
+    hosts: dict[int, str]
 
 
 def reach_of(finding: Finding) -> Reach:
     place = Q(ports=finding.port) if finding.port else Q(ports__device=finding.device)
-    affected = list(finding.fabric.devices.filter(name__in=finding.affected[:MOST_AFFECTED]))
-    hosts = affected if finding.device.role == "switch" else list(dict.fromkeys([finding.device, *affected]))
+    affected = dict(finding.fabric.devices.filter(name__in=finding.affected).values_list("pk", "name"))
+    hosts = (
+        affected if finding.device.role == "switch" else {finding.device_id: finding.device.name} | affected
+    )
     return Reach(list(Network.objects.filter(place).distinct()), affected, hosts)
 
 
@@ -54,22 +55,27 @@ def of(finding: Finding, reach: Reach, health: Health) -> list[OtherSide]:
     if finding.resolved_at or not own:
         return []
     others = finding.fabric.networks.exclude(side__in={network.side for network in own})
-    members = set(others.filter(ports__device__in=hosts).values_list("side", "pk", "ports__device"))
+    members = list(
+        others.filter(ports__device__in=hosts)
+        .order_by()
+        .values_list("side", "pk", "ports__device")
+        .distinct()
+    )
     faults = finding.fabric.findings.unresolved().exclude(severity=Severity.INFO.value).worst_first()
     found = []
     for side in sorted({side for side, *_ in members})[:MOST_SIDES]:
         network_of = {host: network for each, network, host in members if each == side}
         networks = set(network_of.values())
-        host = next(host for host in hosts if host.pk in network_of)
+        host = next(host for host in hosts if host in network_of)
         on_it = Q(port__networks__in=networks) | Q(
             port_name="", device__in=Device.objects.filter(ports__networks__in=networks)
         )
         found.append(
             OtherSide(
                 side,
-                others.get(pk=network_of[host.pk]),
+                others.get(pk=network_of[host]),
                 host,
-                [each for each in hosts if each.pk not in network_of],
+                [name for pk, name in hosts.items() if pk not in network_of],
                 list(faults.filter(on_it).distinct()[:3]),
                 health,
             )

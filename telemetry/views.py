@@ -1,4 +1,5 @@
 from datetime import timedelta
+from itertools import islice
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -17,6 +18,8 @@ from telemetry.filters import FindingFilter
 from telemetry.forms import NoteForm, PathForm, UntilForm
 from telemetry.models import DeviceResults, Finding
 from telemetry.tables import FindingTable
+
+MOST_LINKED = 8
 
 
 def _findings_of(fabric: Fabric) -> Crumbs:
@@ -60,8 +63,8 @@ class FindingPage(DetailPage):
         same = {name: getattr(finding, name) for name in ("device", "code", "port_name", "subject")}
         return super().get_context_data(
             unresolved=not finding.resolved_at,
-            affected=reach.affected,
-            more_affected=len(finding.affected) - len(reach.affected),
+            affected=list(islice(reach.affected.items(), MOST_LINKED)),
+            more_affected=list(reach.affected.values())[MOST_LINKED:],
             networks=reach.networks,
             other_sides=other_sides.of(finding, reach, fabric_health),
             path_source=next(iter(reach.hosts), None),

@@ -109,6 +109,7 @@ class SuccessorForm(forms.Form):
         self.fields["successor"] = forms.ModelChoiceField(
             parts.successors(port).select_related("device"),
             label="It is now",
+            empty_label="Choose a port",
             help_text="Only ports that are in no network and no cable plan are listed.",
         )
 

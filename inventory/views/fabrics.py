@@ -1,10 +1,12 @@
 from typing import Any
 
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.db.models import OuterRef, Subquery
 from django.urls import reverse
 
 from core.access import Right
+from core.listing import PER_PAGE
 from core.models import Job
 from core.views.base import ActionPage, Crumbs, DeletePage, DetailPage, FormPage
 from inventory import devices, fabrics
@@ -87,9 +89,9 @@ class Discovery(DetailPage):
         for device in rows:
             device.busy = device.job_status in (Job.Status.QUEUED, Job.Status.RUNNING)
             device.failure = FAILURES.get(device.error_kind)
-        rows.sort(key=lambda device: not device.error)
+        rows.sort(key=lambda device: (not device.error, not device.busy))
         return super().get_context_data(
-            devices=rows,
+            page=Paginator(rows, PER_PAGE).get_page(self.request.GET.get("page")),
             done=sum(not device.busy for device in rows),
             busy=any(device.busy for device in rows),
             failed=sum(bool(device.error) and not device.busy for device in rows),

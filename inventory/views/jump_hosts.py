@@ -39,7 +39,9 @@ class JumpHostForm(forms.Form):
         super().__init__(*args, **options)
         self.fields |= fields_of(JumpHost, "name", "address", "port")
         self.fields["credential"] = forms.ModelChoiceField(
-            fabric.credentials.filter(jump_host=None), help_text="The login for the jump host itself."
+            fabric.credentials.filter(jump_host=None),
+            empty_label="Choose one",
+            help_text="The login for the jump host itself.",
         )
         self.fields |= fields_of(JumpHost, "pin", labels={"pin": "Host key fingerprint"})
         self.fields["pin"].help_text = (

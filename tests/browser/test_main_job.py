@@ -37,6 +37,17 @@ def edit_the_design(page):
     page.get_by_role("button", name="Preview the commands").dblclick()
 
 
+def approve(operator, approver):
+    """The operator looks away meanwhile, which is quicker than waiting for the page to notice."""
+    expect_status(operator, "Planned")
+    change = operator.url
+    operator.goto("about:blank")
+    approver.goto(change)
+    press(approver, "Approve this plan")
+    expect_status(approver, "Approved")
+    operator.goto(change)
+
+
 def apply_in_a_window(page):
     """One of an hour that opens in a moment, typed in the browser's own zone."""
     opens = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=2)
@@ -61,6 +72,11 @@ def test_shares_are_changed_a_side_at_a_time_and_no_host_loses_both_paths(lab, s
     assert operator.request.get("/demo/").status == 404
     expect(operator.get_by_text("Demo tour")).to_have_count(0)
 
+    def run(ending):
+        approve(operator, approver)
+        press(operator, "Apply")
+        expect_status(operator, ending)
+
     edit_the_design(operator)
     expect_status(operator, "Planned")
     assert portal.api("GET", "changes/")["count"] == 1
@@ -69,9 +85,7 @@ def test_shares_are_changed_a_side_at_a_time_and_no_host_loses_both_paths(lab, s
     expect(operator.get_by_text("They go one node at a time")).to_be_visible()
     inspect(operator, "shares-planned")
 
-    approver.goto(operator.url)
-    press(approver, "Approve this plan")
-    expect_status(operator, "Approved")
+    approve(operator, approver)
     by_hand = ("class type queuing c-out-8q-q3", "bandwidth remaining percent 45")
     sw_a.configure("policy-map type queuing STORAGE_OUT", *by_hand)
     opens, closes = apply_in_a_window(operator)
@@ -84,7 +98,7 @@ def test_shares_are_changed_a_side_at_a_time_and_no_host_loses_both_paths(lab, s
     press(operator, "Plan again")
     expect_status(operator, "Planned")
     lab.unplug(sw_b, "Ethernet1/1")
-    approve_and_apply(operator, approver, ending="Refused")
+    run("Refused")
     expect(said).to_contain_text("h1 SLOT 3 Port 2 is down.")
     look(operator, "shares-one-path")
     assert [device.writes for device in built.devices] == [[]] * 4
@@ -93,7 +107,7 @@ def test_shares_are_changed_a_side_at_a_time_and_no_host_loses_both_paths(lab, s
     start = sw_a.running()
     sw_a.faults.reject(matching="percent 60")
     press(operator, "Plan again")
-    approve_and_apply(operator, approver, ending="Rolled back")
+    run("Rolled back")
     expect(operator.get_by_role("row", name="sw-a Restored.")).to_be_visible()
     expect(operator.get_by_role("row", name="sw-b Untouched.")).to_be_visible()
     assert (sw_a.running(), sw_b.writes) == (start, [])

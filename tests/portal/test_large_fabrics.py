@@ -20,6 +20,7 @@ from portal.topology.graph import Graph
 from provisioning.views import excerpt
 from telemetry import paths
 from telemetry.models import PortRates
+from telemetry.views import MOST_LINKED
 from tests.estate import undone
 from tests.support import api_for, browser_for, person
 
@@ -146,6 +147,17 @@ def test_a_cable_is_unplanned_only_while_neither_port_is_at_either_end_of_a_plan
     fabric.planned_cables.create(a=first.a, b=second.a)
     fabric.planned_cables.create(a=third.b, b=fourth.b)
     assert list(cable_plan.unplanned(fabric.links.all())) == others
+
+
+def test_whether_the_other_side_can_take_over_is_judged_for_every_host_affected():
+    fabric = estate.build(20)
+    hosts = list(fabric.devices.filter(name__startswith="host").values_list("name", flat=True))
+    finding = fabric.findings.filter(port__networks__side="A").first()
+    fabric.findings.filter(pk=finding.pk).update(affected=hosts)
+    side_b = fabric.networks.get(side="B")
+    side_b.ports.remove(*side_b.ports.filter(device__name=hosts[-1]))
+    [side] = api_for(person("vic", "viewer")).get(f"/api/v1/findings/{finding.pk}/other-sides/").json()
+    assert (len(hosts) > MOST_LINKED, side["verdict"], side["lacking"]) == (True, "not_for_all", hosts[-1:])
 
 
 def test_a_large_change_is_paged_and_opens_at_the_step_that_failed(monkeypatch):
