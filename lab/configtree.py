@@ -58,6 +58,10 @@ class Node:
             yield child.line
             yield from (f"{child.line} > {path}" for path in child.paths())
 
+    def outline(self) -> tuple[object, ...]:
+        """Equal for two blocks exactly when their lines and nesting are."""
+        return self.line, *[child.outline() if child.children else child.line for child in self.children]
+
     def copy(self) -> "Node":
         return Node(self.line, [child.copy() for child in self.children], self.raw, list(self.above))
 

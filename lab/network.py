@@ -58,6 +58,8 @@ class Network:
         self.unplugged: set[PortId] = set()
         self.powered_off: set[str] = set()
         self.outages: list[Outage] = []
+        # Rises with everything that could alter a device's answers, time apart.
+        self.version = 0
         self._recovering: dict[str, dict[str, float]] = {}
         self._views: dict[str, dict[str, PortView]] = {}
 
@@ -80,6 +82,7 @@ class Network:
 
     def forget_views(self, device: str) -> None:
         """Its neighbours' go too, since they may follow it by DCBX."""
+        self.version += 1
         for name in (device, *(far.device for far in self.cables[device].values())):
             self._views.pop(name, None)
 
@@ -91,7 +94,8 @@ class Network:
         self._recovering.setdefault(end.device, {})[end.port] = self.clock() + RECOVERY_SECONDS
 
     def recover(self, device: str) -> None:
-        self._recovering.pop(device, None)
+        if self._recovering.pop(device, None):
+            self.version += 1
 
     def routes(self, start: PortId, address: Address, *, steady: bool = False) -> Iterator[Path]:
         """The shortest way to each other device in the subnet, whatever the MTU, nearest first.

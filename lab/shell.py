@@ -1,8 +1,9 @@
 """A small POSIX shell for devices that are reached through one. Its messages are dash's."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ from lab.shell_syntax import (
 )
 
 _PARAMETER = re.compile(r"\\([$\"\\`])|\$(?:\{(\w+)(?:(##|%)([^}]*))?\}|([A-Za-z_]\w*|[\d?*@]))")
+_WILD = re.compile(r"[*?]|\[.+\]")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 
 
@@ -41,17 +43,21 @@ def run_on(
 
     `machine` makes the device's `Machine`, a trial one if asked.
     """
-    kind: Kind = "read"
-    try:
-        with device.world.lock:
-            Shell(machine(True), variables).run(script)
-    except WouldWrite:
-        kind = "write"
+    network = device.world.network
+    with device.world.lock:
+        version = network.version
+        try:
+            tried = Shell(machine(True), variables).run(script)
+        except WouldWrite:
+            tried = None
+    kind: Kind = "write" if tried is None else "read"
 
     def action() -> Result:
         if kind == "write" and not may_write:
             raise Rejected("Operation not permitted\n")
-        result = Shell(machine(False), variables).run(script)
+        # The trial of a read is its answer, unless something has happened since.
+        current = network.version == version and not device.faults.armed
+        result = tried if tried and current else Shell(machine(False), variables).run(script)
         if result.status:
             raise Rejected(result.stdout + result.stderr, result.status)
         return result
@@ -73,6 +79,23 @@ class _Jump(Exception):
     def __init__(self, builtin: str, status: int) -> None:
         self.builtin = builtin
         self.status = status
+
+
+class _Piece(NamedTuple):
+    text: str
+    quoted: bool
+    expands: bool
+
+
+@lru_cache(maxsize=4096)
+def _pieces(word: str) -> tuple[_Piece, ...]:
+    def piece(part: str) -> _Piece:
+        if part[0] in "'\\":
+            return _Piece(part[1:-1] if part[0] == "'" else part[1], quoted=True, expands=False)
+        quoted = part[0] == '"'
+        return _Piece(part[1:-1] if quoted else part, quoted, expands="$" in part or "\\" in part)
+
+    return tuple(map(piece, re.findall(rf"\$(?:\w+|[?*@])|{WORD_PART.pattern}", word, re.DOTALL)))
 
 
 class Shell:
@@ -220,34 +243,35 @@ class Shell:
             if word == '"$@"':
                 fields += self._arguments
                 continue
-            parts = list(self._parts(word))
-            literal = "".join(text for text, _ in parts)
-            wild = any(not quoted and re.search(r"[*?]|\[.+\]", text) for text, quoted in parts)
+            pieces = _pieces(word)
+            texts = self._expanded(pieces)
+            literal = "".join(texts)
+            wild = any(
+                not each.quoted and _WILD.search(text) for each, text in zip(pieces, texts, strict=True)
+            )
             fields += (self._machine.glob(literal) if wild else []) or [literal]
         return fields
 
     def _join(self, word: str) -> str:
-        return "".join(text for text, _ in self._parts(word))
+        return "".join(self._expanded(_pieces(word)))
 
-    def _parts(self, word: str) -> Iterator[tuple[str, bool]]:
-        """Each piece's text, and whether it was quoted."""
-        for part in re.findall(rf"\$(?:\w+|[?*@])|{WORD_PART.pattern}", word, re.DOTALL):
-            if part[0] == "'":
-                yield part[1:-1], True
-            elif part[0] == "\\":
-                yield part[1], True
-            else:
-                quoted = part[0] == '"'
-                yield _PARAMETER.sub(self._parameter, part[1:-1] if quoted else part), quoted
+    def _expanded(self, pieces: Sequence[_Piece]) -> list[str]:
+        return [_PARAMETER.sub(self._parameter, text) if expands else text for text, _, expands in pieces]
+
+    def _value(self, name: str) -> str:
+        if name == "?":
+            return str(self._status)
+        if name in ("*", "@"):
+            return " ".join(self._arguments)
+        if name.isdecimal() and 0 < int(name) <= len(self._arguments):
+            return self._arguments[int(name) - 1]
+        return self._variables.get(name, "")
 
     def _parameter(self, match: re.Match[str]) -> str:
         escaped, braced, operator, pattern, bare = match.groups()
         if escaped:
             return escaped
-        name = braced or bare
-        special = {"?": str(self._status), "*": " ".join(self._arguments), "@": " ".join(self._arguments)}
-        numbered = {str(number): value for number, value in enumerate(self._arguments, 1)}
-        value = {**self._variables, **special, **numbered}.get(name, "")
+        value = self._value(braced or bare)
         for cut in range(len(value), -1, -1) if operator else ():
             if operator == "##" and fnmatchcase(value[:cut], pattern):
                 return value[cut:]

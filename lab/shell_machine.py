@@ -1,11 +1,12 @@
 """What the lab's shell runs on: files and programs, with the few standard utilities built in."""
 
 import errno
+import fnmatch
 import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from lab.session import Result
 
@@ -18,6 +19,20 @@ class WouldWrite(Exception):
 
 def os_error(number: int) -> OSError:
     return OSError(number, os.strerror(number))
+
+
+@lru_cache(maxsize=64)
+def _directories(paths: tuple[str, ...]) -> dict[str, set[str]]:
+    """What each directory holds."""
+    children: dict[str, set[str]] = {}
+    for path in paths:
+        while path:
+            path, _, name = path.rpartition("/")
+            seen = path in children
+            children.setdefault(path, set()).update([name] if name else [])
+            if seen:
+                break
+    return children
 
 
 class Machine(ABC):
@@ -76,23 +91,15 @@ class Machine(ABC):
             found = [
                 f"{parent}/{name}"
                 for parent in found
-                for name in children.get(parent, ())
-                if fnmatchcase(name, part)
+                for name in fnmatch.filter(children.get(parent, ()), part)
             ]
         return sorted(found)
 
     def _listed(self) -> tuple[Mapping[str, str], dict[str, set[str]]]:
         if self._listing is None:
             files = self.list_files()
-            children: dict[str, set[str]] = {}
-            for path in files:
-                while path:
-                    path, _, name = path.rpartition("/")
-                    seen = path in children
-                    children.setdefault(path, set()).update([name] if name else [])
-                    if seen:
-                        break
-            self._listing = {path: text for path, text in files.items() if not path.endswith("/")}, children
+            plain = {path: text for path, text in files.items() if not path.endswith("/")}
+            self._listing = plain, _directories(tuple(files))
         return self._listing
 
     def _cat(self, paths: list[str]) -> Result:

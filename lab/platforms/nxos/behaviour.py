@@ -46,7 +46,7 @@ class Behaviours:
             if node.line.startswith("interface "):
                 blocks[node.line] = node
             else:
-                others.append((node.line, *node.paths()) if node.children else (node.line,))
+                others.append(node.outline())
         if (shared := (config.chip, config.routed_by_default, others)) != self._shared:
             self._shared, self._by_lines = shared, {}
         found = []

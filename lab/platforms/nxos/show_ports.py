@@ -161,10 +161,9 @@ def show_pfc(session: NexusSession, ports: list[str] | None, detail: bool) -> st
 class _Queues:
     """One port's queues, in both of the forms that `show queuing` has."""
 
-    def __init__(self, switch: Switch, port: str) -> None:
+    def __init__(self, switch: Switch, port: str, own: Behaviour) -> None:
         self.port, self.counters, self.view = port, switch.counters(port), switch.view(port)
-        own = switch.behaviours([port])[port]
-        self.priorities = own.priorities
+        self.behaviour, self.priorities = own, own.priorities
         self.groups = range(switch.config.chip.queues)
         self.no_drop = {group: cos for group, cos in own.no_drop.items() if cos in self.view.pfc}
 
@@ -243,10 +242,15 @@ class _Queues:
         yield "-" * 78
 
 
+def _queues_of(session: NexusSession, ports: list[str] | None) -> list[_Queues]:
+    chosen = session.device.behaviours(_physical(session, ports))
+    return [_Queues(session.device, port, own) for port, own in chosen.items()]
+
+
 @commands.read("exec", "show queuing [interface] [<ports>]")
 def show_queuing(session: NexusSession, _: bool, ports: list[str] | None) -> str:
     switch = session.device
-    queues = [_Queues(switch, port) for port in _physical(session, ports)]
+    queues = _queues_of(session, ports)
 
     def text() -> str:
         slice_drops = sum(switch.counters(port)("rx_drops") for port in switch.data_ports)
@@ -254,20 +258,26 @@ def show_queuing(session: NexusSession, _: bool, ports: list[str] | None) -> str
             ["\nslot  1\n=======", *(line for port in queues for line in port.lines(slice_drops))]
         )
 
-    return session.either(
-        _in_module(table("queuing_interface", [r for port in queues for r in port.rows()])), text
-    )
+    rows: list[dict[str, Any]] = []
+    # Most ports have counted nothing, and differ only in name.
+    idle: dict[object, list[dict[str, Any]]] = {}
+    for each in queues:
+        if each.counters:
+            rows += each.rows()
+            continue
+        if (kind := (id(each.behaviour), each.view.pfc)) not in idle:
+            idle[kind] = each.rows()
+        rows += (row | {"if_name_str": each.port} for row in idle[kind])
+    return session.either(_in_module(table("queuing_interface", rows)), text)
 
 
 @commands.read("exec", "show queuing pfc-queue [interface <ports>] [detail]")
 def show_watchdog(session: NexusSession, ports: list[str] | None, detail: bool) -> str:
-    switch = session.device
     rows, lines = [], []
-    for port in _physical(session, ports):
-        queues = _Queues(switch, port)
+    for queues in _queues_of(session, ports):
         if not queues.no_drop:
             continue
-        title = f"{port} Interface PFC watchdog: [{'Enabled' if queues.view.watchdog else 'Disabled'}]"
+        title = f"{queues.port} Interface PFC watchdog: [{'Enabled' if queues.view.watchdog else 'Disabled'}]"
         lines.append(title)
         groups = []
         for group, cos in queues.no_drop.items() if detail else ():
