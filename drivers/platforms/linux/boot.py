@@ -95,7 +95,7 @@ def is_ours(host: Host, top: str, files: BootFiles) -> bool:
         return False
     try:
         # Replaying checks the commands, and validating checks their values.
-        Host.model_validate(_after_script(host.model_copy(deep=True), files.script or "").model_dump())
+        Host.model_validate(_after_script(host.twin(), files.script or "").model_dump())
     except (ValueError, LookupError):
         return False
     return True
@@ -131,7 +131,7 @@ def _after_script(host: Host, text: str) -> Host:
 
 def _powered_on(host: Host, top: str, *, blind: bool) -> Host:
     """A copy in which an interface has its factory values, or unknown ones if `blind`."""
-    booted = host.model_copy(deep=True)
+    booted = host.twin()
     for port in host.physical(top):
         nic = booted.nics[port]
         hidden = blind or host.lldpad or nic.driver not in (MLX4, MLX5)

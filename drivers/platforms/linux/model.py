@@ -111,6 +111,13 @@ class Host(BaseModel):
     rdma: list[Rdma] | None = None
     lldpad: bool = False
 
+    def twin(self) -> "Host":
+        """A copy to replay commands on, which replace a part's values and never edit one in place."""
+        nics = {name: nic.model_copy() for name, nic in self.nics.items()}
+        links = {name: link.model_copy() for name, link in self.links.items()}
+        rdma = self.rdma and [each.model_copy() for each in self.rdma]
+        return self.model_copy(update={"nics": nics, "links": links, "rdma": rdma})
+
     def top(self, name: str) -> str:
         """The interface that holds a port's VLANs and addresses: its bond, or the port itself."""
         return self.links[name].bond or name

@@ -6,6 +6,7 @@ That is how a plan knows its effects, and how a read knows what a boot script wi
 import re
 import shlex
 from collections.abc import Iterable
+from functools import lru_cache
 from ipaddress import ip_interface
 
 from drivers.platforms.linux.commands import PAUSE_FLAGS
@@ -19,7 +20,7 @@ _PAUSE_BY_FLAGS = {flags: pause for pause, flags in PAUSE_FLAGS.items()}
 def replay(host: Host, line: str) -> None:
     """Raises ValueError or LookupError for a line that the driver would not write for this host."""
     for command in line.split(" && "):
-        match shlex.split(command.removesuffix(" || true")):
+        match _words(command.removesuffix(" || true")):
             case ["[", "-e", path, "]", "||", "ip", "link", *args]:
                 if path.rpartition("/")[2] not in host.links:
                     _ip_link(host, args)
@@ -45,6 +46,12 @@ def replay(host: Host, line: str) -> None:
                 pass
             case _:
                 raise ValueError(command)
+
+
+@lru_cache(maxsize=1024)
+def _words(command: str) -> tuple[str, ...]:
+    """Every read replays the boot scripts, which hosts mostly share."""
+    return tuple(shlex.split(command))
 
 
 def _ip_link(host: Host, args: list[str]) -> None:
