@@ -29,6 +29,7 @@ _DEVICE_WIDE = ("pfc_priorities", "lossless_mtu", "ets_percent", "strict_priorit
 # The switch prints its terminal lines after the last interface.
 _LAST_SECTION = re.compile(r"^line (?:console|vty)", re.MULTILINE)
 _WHOLE_LISTING = re.compile(r"^!Command: show (?:running|startup)-config(?: all)?\s*?$", re.MULTILINE)
+_HEADING = re.compile(r"\A(?:!.*\n|\n)+")
 _PFC_ROW = re.compile(r"^(Ethernet[0-9/]+) +(?:On|Off|Auto)\S* +(On|Off)\b", re.MULTILINE)
 _MAX_PROBLEMS = 20
 
@@ -50,7 +51,8 @@ def read(channel: Channel) -> State:
     replies = Replies(channel, cli.show)
     replies.fetch_together([VERSION, INTERFACES], cli.SEPARATOR)
     version = version_reply(replies) or {}
-    running = _listing(replies, RUNNING, replies.text(RUNNING))
+    listed = replies.text(RUNNING)
+    running = _listing(replies, RUNNING, listed)
     links = by_port(replies, INTERFACES, "interface", "interface") or {}
     if running:
         config = running.config
@@ -58,7 +60,7 @@ def read(channel: Channel) -> State:
             in_force = replies.text(POLICY_IN_FORCE) or ""
             config.family = family_named_in([in_force]) or _usual_family(config)
         _note_own_connection(config, getattr(channel, "address", None))
-        state = _with_pfc_and_saved(replies, config, links)
+        state = _with_pfc_and_saved(replies, config, links, None if running.problems else listed)
     else:
         ports = (_bare_port(name) for name in links if _is_port(name))
         state = State(platform=PLATFORM, role="switch", ports=tuple(ports), saved_known=False)
@@ -125,7 +127,7 @@ def _note_own_connection(config: Config, address: str | None) -> None:
             config.management_vlans.add(_vlan_of(name))
 
 
-def _with_pfc_and_saved(replies: Replies, config: Config, links: dict[str, Row]) -> State:
+def _with_pfc_and_saved(replies: Replies, config: Config, links: dict[str, Row], listed: str | None) -> State:
     linked = {name for name, row in links.items() if row.get("state") == "up"}
     bundles = config.members()
     running = _pfc_running(replies, {name for name in linked if re.fullmatch("Ethernet[0-9/]+", name)})
@@ -135,8 +137,8 @@ def _with_pfc_and_saved(replies: Replies, config: Config, links: dict[str, Row])
             for name in config.interfaces
             if pfc_mode(config.lines_of(name)) == "auto" and not running.isdisjoint(bundles.get(name, [name]))
         }
-    state, saved = _configured_state(config), _saved(replies, config)
-    after_reboot = saved and Resolver(saved)
+    state, saved = _configured_state(config), _saved(replies, config, listed)
+    after_reboot = Resolver(saved) if saved and saved is not config else None
     ports = []
     for port in state.ports:
         configured = port.in_force
@@ -166,12 +168,15 @@ def _pfc_running(replies: Replies, linked: set[str]) -> set[str] | None:
     return {name for name, oper in states.items() if oper == "On"}
 
 
-def _saved(replies: Replies, running: Config) -> Config | None:
+def _saved(replies: Replies, running: Config, listed: str | None) -> Config | None:
+    """`running` itself if the switch lists both alike, as it mostly does. `listed` is its text."""
     try:
         text = replies.text(STARTUP)
     except PermissionDenied:
         replies.note(STARTUP, "is not allowed to this account")
         return None
+    if text and listed and _HEADING.sub("", text) == _HEADING.sub("", listed):
+        return running
     if text and text.strip().lower().startswith("no startup config"):
         config = Config()
     elif parser := _listing(replies, STARTUP, text):
