@@ -48,6 +48,8 @@ class Driver(ABC):
     dialect: ClassVar[Dialect | None] = None
     # From "mtu" on, a capability means that the driver can write it. One not listed is unsupported.
     evidence: ClassVar[Mapping[Capability, Evidence]]
+    # Whether its steps can have a `sent_effect`, which a change then looks up for `recall`.
+    remembers_sent: ClassVar[bool] = False
     # None where the platform runs no tests on request.
     diagnostics: ClassVar[Diagnostics | None] = None
 

@@ -173,8 +173,8 @@ def store(
         )
 
 
-def store_many(reads: Sequence[Read], read_at: datetime, *, change_id: int | None = None) -> None:
-    """Like `store` for each, but their fabric is checked again only once."""
+def store_many(reads: Sequence[Read], read_at: datetime, *, change_id: int | None = None) -> bool:
+    """Like `store` for each, but returns whether their fabric needs checking again, and leaves that to the caller."""
     news, altered = [], set[int]()
     for first in range(0, len(reads), _COMPARED_TOGETHER):
         with audit.action():
@@ -183,8 +183,7 @@ def store_many(reads: Sequence[Read], read_at: datetime, *, change_id: int | Non
         with audit.action():
             for read in news[first : first + _STORED_TOGETHER]:
                 _store(read, read_at, change_id, cabling.refresh, altered.add)
-    for fabric_id in altered:
-        fabrics.reevaluate(fabric_id)
+    return bool(altered)
 
 
 def _news_among(reads: Sequence[Read], read_at: datetime) -> list[Read]:

@@ -10,7 +10,7 @@ from django.utils import timezone
 from core import leases
 from drivers.access import Channel
 from drivers.errors import DeviceError, NoReply
-from inventory import connections, discovery, snapshots
+from inventory import connections, discovery, fabrics, snapshots
 from inventory.models import Device, Fabric
 from lossless.counters import Counters
 from lossless.intent import Intent
@@ -92,7 +92,9 @@ class Fleet:
                 states[name] = state = device.driver.recall(read.state, sent.get(device.pk, {}))
                 self._texts[name] = read.text if state is read.state else state.model_dump_json()
                 unreadable.pop(name, None)
-        discovery.store_many(storable, began, change_id=change_id)
+        # Findings are held back during a run, which asks for an evaluation when it stops.
+        if discovery.store_many(storable, began, change_id=change_id) and not self._token:
+            fabrics.reevaluate(self.fabric.pk)
         links = snapshots.links_of(self.fabric)
         self.snapshot = self.snapshot.replace(states=states, unreadable=unreadable, links=links)
         return self.snapshot

@@ -11,13 +11,15 @@ from provisioning.models import Step
 
 def last_sent(devices: Iterable[Device]) -> dict[int, dict[str, str]]:
     """By device id and port. Empty where a later line may or may not have replaced an earlier one."""
+    by_device: dict[int, dict[str, str]] = defaultdict(dict)
+    if not (devices := [each for each in devices if each.platform and each.driver.remembers_sent]):
+        return by_device
     steps = (
         Step.objects.filter(target__device__in=devices, edits_applied__gt=0, document__has_key="sent_effect")
         .annotate(device_id=F("target__device"))
         .defer("transcript")
         .order_by("change__started_at", "change_id", "number")
     )
-    by_device: dict[int, dict[str, str]] = defaultdict(dict)
     for step in steps:
         if effect := step.plan.sent_effect:
             sent = by_device[step.device_id]

@@ -37,6 +37,7 @@ def run(change: Change, holder: Holder) -> None:
             for name, steps in by_device(journal.steps).items():
                 conditions.note(journal.targets[name], steps, fleet)
             journal.finish(status, message)
+            fabrics.reevaluate(change.fabric_id)
 
 
 def _claim(change: Change) -> bool:

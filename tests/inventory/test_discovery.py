@@ -11,7 +11,7 @@ from django.utils import timezone
 from core import jobs
 from core.access import PORTAL
 from core.models import AuditRecord, Job
-from inventory import connections, devices, discovery, fabrics, tasks
+from inventory import connections, devices, discovery, tasks
 from inventory.models import Adapter, Device, Link, Port, StateRecord
 from lab.scenarios import single_sided
 from tests.support import enrol, run_jobs
@@ -46,18 +46,16 @@ def test_discovery_finds_cables_and_repeating_it_adds_nothing(fabric, lab):
     assert [job.result for job in Job.objects.filter(kind="discover")] == [{"changed": False}] * 3
 
 
-def test_reads_stored_together_keep_each_port_current_and_ask_for_one_evaluation(fabric, lab, monkeypatch):
+def test_reads_stored_together_keep_each_port_current_and_say_if_any_differed(fabric, lab, monkeypatch):
     rows = enrol(fabric, [lab.add("nxos", name, ports=2) for name in ("same", "mtu", "text")])
     lab.devices["mtu"].configure("interface Ethernet1/2", "mtu 9216")
     lab.devices["text"].configure("interface Ethernet1/2", "description findable")
-    reads, asked, now = [], [], timezone.now()
+    reads, now = [], timezone.now()
     for row in rows.values():
         with closing(connections.connect(row)) as channel:
             reads.append(discovery.Read.of(row, row.driver.read(channel)))
-    monkeypatch.setattr(fabrics, "reevaluate", asked.append)
     monkeypatch.setattr(discovery, "_STORED_TOGETHER", 1)
-    discovery.store_many(reads, now, change_id=7)
-    assert asked == [fabric.pk]
+    assert [discovery.store_many(reads, now, change_id=7) for _ in range(2)] == [True, False]
     assert set(Device.objects.values_list("read_at", flat=True)) == {now}
     for row, state, _ in reads:
         assert [port.document for port in row.ports.all()] == state.model_dump(mode="json")["ports"]

@@ -27,6 +27,7 @@ class FSeriesDriver(Driver):
     label = "Quantum F-Series"
     role = "target"
     controllers = len(reading.CONTROLLERS)
+    remembers_sent = True
     evidence = {
         "ports": Evidence.UNCONFIRMED,
         **dict.fromkeys(("address", "pause"), Evidence.DOCUMENTATION),
