@@ -25,6 +25,7 @@ class Backward:
 
     def run(self, *, down_to: int = 1) -> None:
         """Undo wave `down_to` and all after it. Raises a `Stop` unless the devices are seen to be restored."""
+        self._context.view_everything()
         self._context.forget_new_networks()
         numbered = list(enumerate(self._context.waves, 1))[down_to - 1 :]
         # Saving comes last in this direction too: it is the restored configuration that has to be kept.

@@ -6,6 +6,7 @@ from itertools import filterfalse
 
 from inventory import intents
 from lossless import exposure, readback
+from lossless.exposure import DeviceStep
 from lossless.intent import Member, Network
 from lossless.snapshot import Snapshot
 from lossless.steps import Step
@@ -30,6 +31,7 @@ class Context:
         self.leaving = exposure.departures(*own)
         self.looked_at = -math.inf
         self.involved = fleet.around(journal.targets, self.intent)
+        self._in_view = self.involved
 
     @property
     def snapshot(self) -> Snapshot:
@@ -85,6 +87,27 @@ class Context:
             self.read_back(plans)
 
     def look_around(self, *, just_read: Iterable[str] = ()) -> None:
-        """Read everything that the paths depend on."""
-        self.fleet.read(self.involved - set(just_read))
+        """Read everything that the paths in view depend on."""
+        self.fleet.read(self._in_view - set(just_read))
         self.looked_at = clock.now()
+
+    def view_everything(self) -> None:
+        self._view(self.involved)
+
+    def view_around(self, steps: Sequence[DeviceStep]) -> None:
+        """Hosts and targets forward nothing, so steps on them cannot affect those of other networks."""
+        ends = {name for name, state in self.fleet.snapshot.states.items() if state.role != "switch"}
+        changed = {each.device for each in steps}
+        if not changed <= ends or any(each.step.spans for each in steps):
+            self.view_everything()
+            return
+        groups = [{member.device for member in network.members} for network in self.intent.networks]
+        groups += (set(cluster.members) for cluster in self.intent.clusters)
+        peers = changed.union(*(group for group in groups if group & changed))
+        self._view(self.involved - (ends - peers))
+
+    def _view(self, names: set[str]) -> None:
+        """Those that the last look left out are read now."""
+        if unseen := names - self._in_view:
+            self.fleet.read(unseen)
+        self._in_view = names

@@ -53,11 +53,13 @@ class Forward:
                     wave, self._journal.wave(number), f"Wave {number} of {len(self._context.waves)}"
                 )
                 self._journal.update(waves_done=number)
+        self._context.view_everything()
         self._verifier.require_all_in_place()
 
     def _run_wave(self, wave: WavePreview, steps: list[Step], label: str) -> None:
         self._checkpoint()
         self._require_may_start(wave)
+        self._context.view_around([each for stage in _planned(steps) for each in stage])
         watched = self._soak_seconds > 0 and wave.kind != "save"
         if watched and not self.drops.has_learnt:
             self._journal.say(f"{label}: measuring drops as they are now.")

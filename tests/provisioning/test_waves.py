@@ -1,7 +1,9 @@
 """The order of a change, and what it proves before and after each wave."""
 
 import re
+from dataclasses import replace
 from datetime import timedelta
+from ipaddress import ip_network
 
 from django import db
 from django.utils import timezone
@@ -9,6 +11,7 @@ from django.utils import timezone
 from core import jobs
 from core.models import Job
 from drivers.registry import DRIVERS
+from inventory import fabrics
 from inventory.models import Fabric
 from lab import scenarios
 from lossless.counters import Counters
@@ -212,6 +215,35 @@ def test_storage_that_does_not_recover_stops_the_change_until_it_is_resumed(clus
     assert site.built.hosts[1].writes == []
     health.virtual_disks["Volume01"] = "Healthy"
     assert site.do(change, "resume")["status"] == "applied"
+
+
+def test_a_node_s_wave_reads_only_its_peers_yet_each_gate_has_fresh_reads(lab, site_of, monkeypatch):
+    first = scenarios.dual_sided(lab, "nxos", "windows", lossless=True)
+    sides = [(name, 300 + n, ip_network(f"10.9.{n}.0/24")) for n, name in enumerate("CD")]
+    monkeypatch.setattr(scenarios, "_SIDES", sides)
+    other = scenarios.dual_sided(lab, "nxos", "windows", lossless=True, prefix="x-")
+    site = site_of(
+        replace(first, hosts=first.hosts + other.hosts, sides=first.sides + other.sides), soak_seconds=0
+    )
+    change = site.approved(**sixty(site))
+    first.hosts[0].faults.call(lambda: lab.kill(other.hosts[1]))
+    change = site.do(change, "apply")
+    assert (change["status"], change["message"].partition(".")[0]) == (
+        "partly_applied",
+        "x-h2 could not be read",
+    )
+    assert [bool(host.writes) for host in site.built.hosts] == [True, True, False, False]
+    began, ended = first.hosts[0].writes[0].order, first.hosts[1].writes[-1].order
+    assert {each.device for each in lab.commands if began < each.order < ended} == {
+        each.name for each in (*first.devices, *other.switches)
+    }
+
+
+def test_a_run_asks_for_an_evaluation_only_as_it_begins_and_stops(site, monkeypatch):
+    change, written_by_then = site.approved(**sixty(site)), set()
+    monkeypatch.setattr(fabrics, "reevaluate", lambda _: written_by_then.add(len(site.writes())))
+    assert site.do(change, "apply")["status"] == "applied"
+    assert written_by_then == {0, len(site.writes())}
 
 
 def test_sick_storage_refuses_a_change_before_any_write(cluster):
