@@ -4,7 +4,7 @@ import gc
 import math
 import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
 from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
@@ -17,7 +17,7 @@ from core import leases, processes
 from core.leases import Holder, LeaseLost
 from drivers.registry import DRIVERS
 from inventory import states
-from inventory.models import CurrentState, Device, Endpoint
+from inventory.models import CurrentState, Device, Endpoint, Port
 from telemetry.models import Poll
 from telemetry.recording import Recorder
 from telemetry.watch import Clock, Polled, Target, Watch
@@ -73,12 +73,17 @@ class Poller:
                 self._recorder.forget(pk)
         last_reads = dict(Poll.objects.filter(pk__in=held - self.watches.keys()).values_list("pk", "at"))
         started = []
+        read_anew = {}
         for pk in sorted(held):
             watch = self.watches.get(pk)
-            target = _target(pollable[pk], watch.target if watch else None)
-            if target and watch:
+            if watch and watch.target.device.read_at == pollable[pk]["read_at"]:
+                watch.target = replace(watch.target, login=pollable[pk]["login"])
+            else:
+                read_anew[pk] = pollable[pk]
+        for target in _targets(read_anew):
+            if watch := self.watches.get(pk := target.device.pk):
                 watch.target = target
-            elif target:
+            else:
                 self.watches[pk] = Watch(target, last_reads.get(pk), self._clock)
                 started.append(self.watches[pk])
         return started
@@ -132,21 +137,27 @@ def _pollable() -> dict[int, dict[str, Any]]:
     }
 
 
-def _target(row: dict[str, Any], old: Target | None) -> Target | None:
-    """None if the device has just been removed."""
-    login = row["login"]
-    if old and old.device.read_at == row["read_at"]:
-        return replace(old, login=login)
-    device = Device.objects.filter(pk=row["device"]).first()
-    current = states.by_device_name(CurrentState.objects.filter(pk=row["device"]))
-    if device is None or not current:
-        return None
-    [state] = current.values()
-    return Target(
-        device=device,
-        state=state,
-        port_ids=dict(device.ports.values_list("name", "pk")),
-        speeds_mbps={port.name: port.speed_mbps for port in state.ports if port.speed_mbps and port.link_up},
-        interval=row["interval"],
-        login=login,
-    )
+def _targets(rows: dict[int, dict[str, Any]]) -> list[Target]:
+    """By device id. One that has just been removed or renamed is left for next time."""
+    devices = list(Device.objects.filter(pk__in=rows).order_by("pk"))
+    current = {
+        fabric: states.by_device_name(CurrentState.objects.filter(pk__in=rows, device__fabric=fabric))
+        for fabric in {device.fabric_id for device in devices}
+    }
+    port_ids: dict[int, dict[str, int]] = defaultdict(dict)
+    for device_id, name, pk in Port.objects.filter(device__in=rows).values_list("device", "name", "pk"):
+        port_ids[device_id][name] = pk
+    return [
+        Target(
+            device=device,
+            state=state,
+            port_ids=port_ids[device.pk],
+            speeds_mbps={
+                port.name: port.speed_mbps for port in state.ports if port.speed_mbps and port.link_up
+            },
+            interval=rows[device.pk]["interval"],
+            login=rows[device.pk]["login"],
+        )
+        for device in devices
+        if (state := current[device.fabric_id].get(device.name))
+    ]
