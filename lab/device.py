@@ -26,7 +26,8 @@ class LabDevice(ABC):
     """A device. Make one with `Lab.add`, which passes its extra keywords to the subclass.
 
     A platform writes the abstract methods, and sends every command that it receives through
-    `perform`. All of it is ordinary blocking code.
+    `perform`. All of it is ordinary code. A terminal's commands may run on the event loop, so only a
+    fault may make them wait.
     """
 
     platform: ClassVar[str]

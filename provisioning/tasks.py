@@ -7,7 +7,7 @@ from provisioning.running import runner
 
 
 def _change(job: Job) -> Change:
-    return Change.objects.select_related("fabric").get(pk=job.subject_id)
+    return Change.objects.select_related("fabric").defer(*Change.BULKY).get(pk=job.subject_id)
 
 
 def _planning_lost(job: Job) -> None:

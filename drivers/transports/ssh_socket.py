@@ -1,4 +1,4 @@
-"""The TCP connection beneath SSH, with one system call for all that has arrived and one for each packet sent.
+"""The TCP connection beneath SSH, with one system call for many packets received and one for each sent.
 
 paramiko asks for each packet in pieces, and Python polls a socket that has a timeout before every call. Each
 system call hands the interpreter to another thread, and with many devices that costs more than the rest.
@@ -7,7 +7,8 @@ system call hands the interpreter to another thread, and with many devices that 
 import socket
 import struct
 
-_AT_ONCE_BYTES = 1 << 16
+# Every idle connection holds this much, twice.
+_AT_ONCE_BYTES = 1 << 14
 
 
 class BufferedSocket(socket.socket):

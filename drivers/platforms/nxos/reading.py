@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from functools import lru_cache
 from typing import Any, cast
 
 from pydantic import JsonValue
@@ -251,6 +252,7 @@ def _port(
     )
 
 
+@lru_cache(maxsize=1024)
 def _bare_port(name: str) -> Port:
     if name.startswith("mgmt"):
         return Port(name=name, kind="management", carries_management=True)
