@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
-from inventory.models import Device, Network
+from inventory.models import Network, Port
 from lossless.findings import Severity
 from telemetry.health import Health
 from telemetry.models import Finding
@@ -67,9 +67,8 @@ def of(finding: Finding, reach: Reach, health: Health) -> list[OtherSide]:
         network_of = {host: network for each, network, host in members if each == side}
         networks = set(network_of.values())
         host = next(host for host in hosts if host in network_of)
-        on_it = Q(port__networks__in=networks) | Q(
-            port_name="", device__in=Device.objects.filter(ports__networks__in=networks)
-        )
+        joined = Exists(Port.objects.filter(device=OuterRef("device"), networks__in=networks))
+        on_it = Q(port__networks__in=networks) | Q(joined, port_name="")
         found.append(
             OtherSide(
                 side,

@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import Exists, OuterRef, QuerySet
 
 from inventory import snapshots
-from inventory.models import Device, Link, Network, Port
+from inventory.models import Device, Network, Port
 from inventory.models.devices import platforms_of
 from lossless import snapshot
 from lossless.tracing import Hop, trace
@@ -24,12 +24,14 @@ class Path:
     unreadable: list[str]
 
 
+def _members(network: Network, *roles: str) -> QuerySet[Device]:
+    joined = Exists(Port.objects.filter(device=OuterRef("pk"), networks=network))
+    return Device.objects.filter(joined, fabric=network.fabric_id, platform__in=platforms_of(*roles))
+
+
 def ends_of(network: Network) -> QuerySet[Device]:
     """Its hosts and targets."""
-    joined = Exists(Port.objects.filter(device=OuterRef("pk"), networks=network))
-    return Device.objects.filter(
-        joined, fabric=network.fabric_id, platform__in=platforms_of("host", "target")
-    )
+    return _members(network, "host", "target")
 
 
 def require_ends(network: Network, source: Device, destination: Device) -> None:
@@ -81,11 +83,14 @@ def _ever_more_of_fabric(
 
 
 def _cabling(network: Network, source: Device, destination: Device) -> "networkx.Graph[int]":
-    """Of the two ends and the network's switches, by device id."""
-    switches = network.ports.filter(device__platform__in=platforms_of("switch")).order_by()
-    usable = {source.pk, destination.pk, *switches.values_list("device", flat=True).distinct()}
+    """By device id, outwards from both ends over the network's switches, until it holds every shortest way."""
     graph: networkx.Graph[int] = networkx.Graph()
-    graph.add_nodes_from(usable)
-    cables = Link.objects.filter(fabric=network.fabric_id).values_list("a__device", "b__device")
-    graph.add_edges_from(cables.filter(a__device__in=usable, b__device__in=usable))
+    graph.add_nodes_from(ring := {source.pk, destination.pk})
+    while ring and not networkx.has_path(graph, source.pk, destination.pk):
+        ports = Port.objects.filter(device__in=ring).order_by()
+        rows = ports.values_list("device", "link_as_a__b__device", "link_as_b__a__device")
+        cables = sorted({(near, far) for near, *fars in rows for far in fars if far})
+        beyond = _members(network, "switch").filter(pk__in={far for _, far in cables if far not in graph})
+        graph.add_nodes_from(ring := set(beyond.values_list("pk", flat=True)))
+        graph.add_edges_from((near, far) for near, far in cables if far in graph)
     return graph
