@@ -82,7 +82,7 @@ class ChangeDetail(ChangePage, DetailPage):
             steps_done=sum(step.complete for step in steps),
             steps_total=len(steps),
             disruptive=some(sorted(disturbed), 5) if disturbed else "",
-            intent_difference=intents.differences(old, new),
+            intent_difference=change.intent != change.base_intent and intents.differences(old, new),
             stage=_STAGES.get(change.status, "Apply" if change.approver else "Preview"),
             live_id=f"at-{change.status}",
             refresh=_REFRESH.get(change.status),
