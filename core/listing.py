@@ -48,7 +48,9 @@ class Listing(Generic[Row]):
             first, second = (down, up) if label in highest_first else (up, down)
             self.headers.append(Header(label, self._url(second if asked == first else first, 1), order))
         self.page = Paginator(rows, PER_PAGE).get_page(request.GET.get(f"{name}_page"))
-        self.page_urls = [(number, self._url(asked, number)) for number in self.page.paginator.page_range]
+        numbers = self.page.paginator.get_elided_page_range(self.page.number, on_each_side=2, on_ends=1)
+        # A gap has no address.
+        self.page_urls = [(each, self._url(asked, each) if isinstance(each, int) else "") for each in numbers]
 
     def _url(self, sort: str, page: int) -> str:
         own = {f"{self.name}_sort": [sort] if sort else [], f"{self.name}_page": [page] if page > 1 else []}

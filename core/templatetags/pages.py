@@ -132,9 +132,12 @@ def _differing(before: Mapping[str, Any], after: Mapping[str, Any], names: Itera
 
 
 @register.inclusion_tag("partials/diff.html")
-def diff(before: Mapping[str, Any] | None, after: Mapping[str, Any] | None) -> dict[str, Any]:
+def diff(
+    before: Mapping[str, Any] | None, after: Mapping[str, Any] | None, most: int | None = None
+) -> dict[str, Any]:
     before, after = before or {}, after or {}
-    return _differing(before, after, {**before, **after})
+    names = [*{**before, **after}]
+    return _differing(before, after, names[:most]) | {"left_out": len(names) - len(names[:most])}
 
 
 @register.inclusion_tag("partials/paged_diff.html", takes_context=True)

@@ -1,12 +1,12 @@
+from collections.abc import Callable
 from typing import Any
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import OuterRef, Subquery
 from django.urls import reverse
 
 from core.access import Right
-from core.listing import PER_PAGE
+from core.listing import Listing
 from core.models import Job
 from core.views.base import ActionPage, Crumbs, DeletePage, DetailPage, FormPage
 from inventory import devices, fabrics
@@ -14,6 +14,7 @@ from inventory.forms.fabrics import FabricForm
 from inventory.models import Fabric
 from inventory.views.access import FAILURES, reads
 from inventory.views.base import fabric_crumbs
+from lossless.wording import natural
 
 
 class FabricAdd(FormPage):
@@ -89,9 +90,16 @@ class Discovery(DetailPage):
         for device in rows:
             device.busy = device.job_status in (Job.Status.QUEUED, Job.Status.RUNNING)
             device.failure = FAILURES.get(device.error_kind)
-        rows.sort(key=lambda device: (not device.error, not device.busy))
+        columns: dict[str, Callable[[Any], Any]] = {
+            "Device": lambda device: natural(device.name),
+            "Result": lambda device: (not device.error, not device.busy, device.read_at is not None),
+            "Detail": lambda device: device.error or f"{device.model} {device.version}",
+            "Last read": lambda device: device.read_at,
+        }
+        rows.sort(key=columns["Result"])
         return super().get_context_data(
-            page=Paginator(rows, PER_PAGE).get_page(self.request.GET.get("page")),
+            listing=Listing(self.request, "devices", rows, columns, highest_first=["Last read"]),
+            total=len(rows),
             done=sum(not device.busy for device in rows),
             busy=any(device.busy for device in rows),
             failed=sum(bool(device.error) and not device.busy for device in rows),

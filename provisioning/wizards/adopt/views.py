@@ -1,4 +1,5 @@
 import re
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -9,20 +10,30 @@ from django.db.models import Case, Count, Exists, OuterRef, Q, When
 from django.urls import URLPattern, path, reverse
 
 from core.access import Right
+from core.listing import Listing
 from core.views.base import ActionPage, Crumbs, DetailPage, FormPage
 from inventory import devices
 from inventory.models import Endpoint, Fabric
 from inventory.views import access
 from inventory.views.base import fabric_crumbs
 from lossless.adoption.neighbours import Offer
+from lossless.checks.evaluation import SEVERITY_ORDER
 from lossless.collector import collector_paused
+from lossless.findings import Finding
 from lossless.history import describe_subnet
-from lossless.wording import some
+from lossless.wording import natural, some
 from provisioning.wizards.adopt import actions
 from provisioning.wizards.adopt.forms import NeighboursForm
 
 STEPS = (("Devices", "adopt"), ("Neighbours", "adopt_neighbours"), ("Design", "adopt_design"))
 ROWS_A_PAGE = 50
+_ODD_COLUMNS: dict[str, Callable[[Finding], Any]] = {
+    "Severity": lambda each: SEVERITY_ORDER[each.severity],
+    "Where": lambda each: natural(f"{each.device} {each.port}"),
+    "What": lambda each: each.summary,
+    "Expected": lambda each: each.expected,
+    "Found": lambda each: each.actual,
+}
 
 
 class _Step(DetailPage):
@@ -157,9 +168,8 @@ class Design(_Step):
             }
             for each in found.proposal.networks
         ]
-        return super().get_context_data(
-            found=found, networks=networks, page=self.paged(found.review.odd_ones), **context
-        )
+        listing = Listing(self.request, "odd-ones", found.review.odd_ones, _ODD_COLUMNS)
+        return super().get_context_data(found=found, networks=networks, listing=listing, **context)
 
 
 class Accept(_Button):

@@ -22,7 +22,7 @@ class ClusterWizard(FabricWizard):
         ("addresses", forms.AddressesForm),
         ("review", ReasonForm),
     ]
-    stages = {"cluster": "Cluster", "design": "Cluster", "addresses": "Addresses", "review": "Review"}
+    stages = {"cluster": "Cluster", "design": "Design", "addresses": "Addresses", "review": "Review"}
     condition_dict = {"design": lambda wizard: wizard.builds}
 
     @cached_property
