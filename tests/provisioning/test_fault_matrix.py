@@ -91,6 +91,7 @@ OUTCOMES = {
 # After these a change carries on or can be resumed, so that one run can meet one at each of its steps.
 INTERRUPTING = (dropped_before_it_ran, dropped_after_it_ran, hang, worker_death)
 PASSING = (*INTERRUPTING, duplicate_delivery)
+STOPPING = [fault for fault in OUTCOMES if fault not in PASSING]
 
 
 def strike(rehearsal, monkeypatch, faults, verb):
@@ -137,18 +138,22 @@ def strike(rehearsal, monkeypatch, faults, verb):
     return change["status"]
 
 
-@pytest.mark.parametrize("fault", [each for each in OUTCOMES if each not in PASSING])
-@pytest.mark.parametrize(
-    "platform", [name if name == "nxos" else pytest.param(name, marks=pytest.mark.full) for name in WRITABLE]
-)
-def test_every_step_survives_failing(lab, site_of, monkeypatch, request, platform, fault):
+@pytest.mark.full
+@pytest.mark.parametrize("fault", STOPPING)
+@pytest.mark.parametrize("platform", WRITABLE)
+def test_every_step_survives_failing(lab, site_of, monkeypatch, platform, fault):
     rehearsal = Rehearsal(site_of(fabric_with(lab, platform)), platform)
-    statuses = Counter()
-    for number in rehearsal.step_numbers:
-        verbs = ("resume", "undo") if request.config.getoption("--full") else [("resume", "undo")[number % 2]]
-        statuses.update(strike(rehearsal, monkeypatch, {number: fault}, verb) for verb in verbs)
+    cases = product(rehearsal.step_numbers, ("resume", "undo"))
+    statuses = Counter(strike(rehearsal, monkeypatch, {number: fault}, verb) for number, verb in cases)
     if fault is rejected_undo:
         assert statuses["partly_applied"]
+
+
+def test_each_step_survives_one_way_of_failing(lab, site_of, monkeypatch):
+    rehearsal = Rehearsal(site_of(fabric_with(lab, "nxos")), "nxos")
+    cases = zip(rehearsal.step_numbers, cycle(STOPPING), cycle(("resume", "undo")))
+    statuses = {strike(rehearsal, monkeypatch, {number: fault}, verb) for number, fault, verb in cases}
+    assert {"rolled_back", "partly_applied"} <= statuses
 
 
 def test_a_change_that_is_interrupted_at_every_step_still_arrives(lab, site_of, monkeypatch):
@@ -173,7 +178,7 @@ def test_each_fault_once(lab, site_of, monkeypatch, platform):
     rehearsal = Rehearsal(site_of(fabric_with(lab, platform)), platform)
     numbers = cycle(rehearsal.step_numbers)
     at_once = min(3, len(rehearsal.step_numbers))
-    runs = [[fault] for fault in OUTCOMES if fault not in PASSING]
+    runs = [[fault] for fault in STOPPING]
     runs += [PASSING[first : first + at_once] for first in range(0, len(PASSING), at_once)]
     for faults, verb in zip(runs, cycle(("resume", "undo"))):
         strike(rehearsal, monkeypatch, {next(numbers): fault for fault in faults}, verb)

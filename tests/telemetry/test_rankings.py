@@ -26,7 +26,7 @@ def viewer(rig):
 
 
 def rows_of(page):
-    return [words(row.replace("</td>", " | ")) for row in re.findall("<tr class.*?</tr>", page.text)]
+    return [words(row.replace("</td>", " | ")) for row in re.findall("<tr><td.*?</tr>", page.text)]
 
 
 def squares_of(page):
