@@ -1,5 +1,6 @@
 """The part of a fabric's intent that concerns a few devices, without loading the rest each time."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from functools import lru_cache
@@ -11,7 +12,14 @@ from lossless.intent import Attachment, Intent
 
 
 def of_devices(fabric: Fabric, devices: Iterable[Device]) -> Intent:
-    return _by_id(fabric).with_devices({str(each.pk): each.name for each in devices})
+    if not (newest := _newest(fabric)):
+        return Intent()
+    whole, names = parsed(*newest), {str(each.pk): each.name for each in devices}
+    networks = []
+    for network, places in zip(whole.networks, _places_of_members(*newest), strict=True):
+        theirs = sorted(place for device in names for place in places.get(device, ()))
+        networks.append(network.replace(members=tuple(network.members[place] for place in theirs)))
+    return whole.replace(networks=tuple(networks)).with_devices(names)
 
 
 def outline(fabric: Fabric, names: Mapping[int, str]) -> Intent:
@@ -31,9 +39,24 @@ def attachments(fabric: Fabric, devices: QuerySet[Device]) -> tuple[Attachment, 
     return alone.with_devices({str(pk): name for pk, name in names}).attachments
 
 
+def _newest(fabric: Fabric) -> tuple[int, datetime] | None:
+    return fabric.revisions.values_list("pk", "created_at").first()
+
+
 def _by_id(fabric: Fabric) -> Intent:
-    newest = fabric.revisions.values_list("pk", "created_at").first()
+    newest = _newest(fabric)
     return parsed(*newest) if newest else Intent()
+
+
+@lru_cache(maxsize=16)
+def _places_of_members(revision_id: int, created_at: datetime) -> list[dict[str, list[int]]]:
+    """For each network, where among its members each device's are."""
+    found: list[dict[str, list[int]]] = []
+    for network in parsed(revision_id, created_at).networks:
+        found.append(defaultdict(list))
+        for place, member in enumerate(network.members):
+            found[-1][member.device].append(place)
+    return found
 
 
 @lru_cache(maxsize=16)

@@ -1,5 +1,7 @@
 """Loads current states. Each is parsed once in a process, and known again by the digest of its text."""
 
+from functools import lru_cache
+from hashlib import md5
 from weakref import WeakValueDictionary
 
 from django.db.models import QuerySet
@@ -21,7 +23,18 @@ def states_of(fabric: Fabric) -> dict[str, State]:
 
 
 def state_of(device: Device) -> State | None:
-    return next(iter(by_device_name(CurrentState.objects.filter(device=device)).values()), None)
+    texts = CurrentState.objects.filter(pk=device.pk).values_list("text", flat=True)
+    return next(map(_lately_shown, texts), None)
+
+
+# An open page asks for its device again every few seconds.
+@lru_cache(maxsize=32)
+def _lately_shown(text: str) -> State:
+    return _from_text(md5(text.encode(), usedforsecurity=False).hexdigest(), text)
+
+
+def _from_text(digest: str, text: str) -> State:
+    return _parsed.get(digest) or _parsed.setdefault(digest, _compact(State.model_validate_json(text)))
 
 
 def by_device_name(rows: QuerySet[CurrentState]) -> dict[str, State]:
@@ -34,7 +47,7 @@ def by_device_name(rows: QuerySet[CurrentState]) -> dict[str, State]:
         for pk, digest, text in (
             digested.filter(pk__in=unseen).values_list("pk", "digest", "text").iterator(50)
         ):
-            known[pk] = known[pk][0], _parsed.setdefault(digest, _compact(State.model_validate_json(text)))
+            known[pk] = known[pk][0], _from_text(digest, text)
     return {name: state for name, state in known.values() if state is not None}
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
 from typing import Literal
@@ -44,6 +44,8 @@ class Health:
     # Unresolved findings of other devices that affect this one. `as_felt_by` counts them, and
     # `as_felt_by_each` those that it has counted as critical or warning.
     elsewhere: int
+    # Their ids, from `as_felt_by` only.
+    elsewhere_ids: tuple[int, ...]
 
     @property
     def has_findings(self) -> bool:
@@ -105,14 +107,16 @@ def as_felt_by(device: Device) -> Health:
     """
     counts: Counter[str] = Counter()
     findings = Finding.objects.unresolved().concerning(device).order_by()
-    for pk, state, severity in findings.values_list("device", "state", "severity"):
-        counts["elsewhere"] += pk != device.pk
-        if pk == device.pk or (state == Finding.State.OPEN and severity != "info"):
-            counts[_counted_as(state, severity)] += 1
+    found = findings.values_list("pk", "device", "state", "severity")
+    for _, on, state, severity in found:
+        kind = _counted_as(state, severity)
+        counts[kind] += on == device.pk or kind in _FELT
     if results := getattr(device, "results", None):
         counts.update(passed=results.passed, not_checked=results.not_checked)
     evaluation = getattr(device.fabric, "evaluation", None)
-    return _from(counts, evaluation, _suspects(evaluation)[device.name])
+    own = _from(counts, evaluation, _suspects(evaluation)[device.name])
+    others = tuple(pk for pk, on, *_ in found if on != device.pk)
+    return replace(own, elsewhere=len(others), elsewhere_ids=others)
 
 
 def as_felt_by_each(devices: Iterable[Device]) -> dict[int, Health]:
@@ -195,6 +199,7 @@ def _from(counts: Counter[str], evaluation: Evaluation | None, suspected: int) -
     return Health(
         evaluated_at=evaluation.at if evaluation else None,
         suspected=suspected,
+        elsewhere_ids=(),
         **{name: counts[name] for name in counted},
     )
 

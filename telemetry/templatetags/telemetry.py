@@ -70,7 +70,7 @@ def findings_table(of: Health, place: Fabric | Device | Port, limit: int = 10) -
     rows = Finding.objects.unresolved().filter(**where)
     findings = list(_worst(rows)[:limit]) if of.has_findings else []
     return {
-        "elsewhere": _worst(_elsewhere(place))[:limit] if of.elsewhere else (),
+        "elsewhere": _worst(_elsewhere(of, place))[:limit] if of.elsewhere else (),
         "affecting_url": isinstance(place, Device)
         and of.elsewhere > limit
         and reverse("findings", query={"affects": place.pk}),
@@ -85,11 +85,12 @@ def _worst(findings: FindingQuerySet) -> FindingQuerySet:
     return findings.worst_first().select_related(None)
 
 
-def _elsewhere(place: Any) -> FindingQuerySet:
+def _elsewhere(of: Health, place: object) -> FindingQuerySet:
     """Other devices' findings that affect a host, or that affect it in the networks of one of its ports."""
-    host = place.device if isinstance(place, Port) else place
-    rows = Finding.objects.unresolved().affecting(host).exclude(device=host)
-    return rows if place is host else rows.filter(port__in=Port.objects.filter(networks__ports=place))
+    rows = Finding.objects.filter(pk__in=of.elsewhere_ids)
+    if isinstance(place, Port):
+        return rows.filter(port__in=Port.objects.filter(networks__ports=place))
+    return rows
 
 
 @register.inclusion_tag("telemetry/activity.html")
