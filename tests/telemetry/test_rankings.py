@@ -26,7 +26,8 @@ def viewer(rig):
 
 
 def rows_of(page):
-    return [words(row.replace("</td>", " | ")) for row in re.findall("<tr><td.*?</tr>", page.text)]
+    rows = re.findall("<tr><td(?! colspan).*?</tr>", page.text)
+    return [words(row.replace("</td>", " | ")) for row in rows]
 
 
 def squares_of(page):
@@ -86,7 +87,8 @@ def test_a_port_s_name_stays_text_in_the_heat_map(viewer, rig):
 
 def test_old_readings_and_other_fabrics_rank_nowhere(viewer, rig):
     stranger = browser_for(person("sam", "admin", Fabric.objects.create(name="Elsewhere")))
-    assert [rows_of(stranger.get(reverse(route))) for route in ("top_ports", "heat_map")] == [[], []]
+    assert rows_of(stranger.get(reverse("top_ports"))) == []
+    assert squares_of(stranger.get(reverse("heat_map"))) == []
     rig.clock.advance(91)
     browser = browser_for(viewer)
     assert rows_of(browser.get(reverse("top_ports"))) == []
