@@ -1,6 +1,7 @@
 """Gathers what is stored about a fabric into the domain's snapshot."""
 
 from datetime import timedelta
+from sys import intern
 from typing import Any
 
 from django.db.models import QuerySet
@@ -25,7 +26,11 @@ def links_of(fabric: Fabric) -> tuple[Link, ...]:
 
 def _cables(cables: QuerySet[Any]) -> tuple[Link, ...]:
     rows = cables.values_list("a__device__name", "a__name", "b__device__name", "b__name")
-    return tuple(Link(a=PortRef(*row[:2]), b=PortRef(*row[2:])) for row in rows)
+    return tuple(Link(a=_end(*row[:2]), b=_end(*row[2:])) for row in rows)
+
+
+def _end(device: str, port: str) -> PortRef:
+    return PortRef(intern(device), intern(port))
 
 
 def distrust(device: Device) -> str:

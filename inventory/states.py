@@ -8,12 +8,12 @@ from django.db.models import QuerySet
 from django.db.models.functions import MD5
 
 from inventory.models import CurrentState, Device, Fabric
-from lossless.state import Port, State
+from lossless.state import Port, Settings, State
 
 _parsed: WeakValueDictionary[str, State] = WeakValueDictionary()
 # Keeps each fabric's latest states alive for the next caller.
 _latest: dict[int, list[State]] = {}
-_names: dict[frozenset[str], set[str]] = {}
+_settings: WeakValueDictionary[str, Settings] = WeakValueDictionary()
 
 
 def states_of(fabric: Fabric) -> dict[str, State]:
@@ -24,12 +24,12 @@ def states_of(fabric: Fabric) -> dict[str, State]:
 
 def state_of(device: Device) -> State | None:
     texts = CurrentState.objects.filter(pk=device.pk).values_list("text", flat=True)
-    return next(map(_lately_shown, texts), None)
+    return next(map(parsed, texts), None)
 
 
 # An open page asks for its device again every few seconds.
 @lru_cache(maxsize=32)
-def _lately_shown(text: str) -> State:
+def parsed(text: str) -> State:
     return _from_text(md5(text.encode(), usedforsecurity=False).hexdigest(), text)
 
 
@@ -61,19 +61,14 @@ for _name in Port.model_fields:
 
 
 def _compact(state: State) -> State:
-    """Pydantic gives each value its own set of field names and table of keys, which are most of its memory.
-
-    Sharing them is safe because values are frozen, and a copy gets a set of its own.
-    """
+    """Ports share their table of keys, and devices their equal settings. Values are frozen, so that is safe."""
+    shared: dict[int, Settings] = {}
     for port in state.ports:
         fields = vars(_port_fields).copy()
         for name, each in vars(port).items():
             fields[name] = each
+        if (key := id(port.in_force)) not in shared:
+            shared[key] = _settings.setdefault(port.in_force.model_dump_json(), port.in_force)
+        fields["in_force"] = shared[key]
         object.__setattr__(port, "__dict__", fields)
-        for value in (port, port.in_force, port.configured, port.saved, *port.addresses, *port.neighbours):
-            if value is not None:
-                names = value.model_fields_set
-                object.__setattr__(
-                    value, "__pydantic_fields_set__", _names.setdefault(frozenset(names), names)
-                )
     return state

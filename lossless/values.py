@@ -1,6 +1,7 @@
 """The building blocks that every domain type shares."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Annotated, Any, Final, Literal, NamedTuple, Self, TypeAlias, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -31,9 +32,27 @@ class Value(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
+    def model_post_init(self, _: object, /) -> None:
+        _set(self, "__pydantic_fields_set__", _every_field(type(self)))
+
     def replace(self, **changes: Any) -> Self:
         """Copy with some fields changed. The new values are not validated."""
-        return self.model_copy(update=changes)
+        # What `model_copy` does, in a third of the time and without copying the set of fields.
+        copy = object.__new__(type(self))
+        _set(copy, "__dict__", self.__dict__ | changes)
+        _set(copy, "__pydantic_fields_set__", self.__pydantic_fields_set__)
+        _set(copy, "__pydantic_extra__", None)
+        _set(copy, "__pydantic_private__", None)
+        return copy
+
+
+_set = object.__setattr__
+
+
+@cache
+def _every_field(kind: type[Value]) -> set[str]:
+    """Every field counts as set. Pydantic would keep a set for each value, which is half of its memory."""
+    return set(kind.model_fields)
 
 
 class PortRef(NamedTuple):

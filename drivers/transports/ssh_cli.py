@@ -10,11 +10,9 @@ command's output, and a pager or a question would take it for an answer.
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import paramiko
-from netmiko import log as netmiko_log
-from netmiko.base_connection import BaseConnection
 
 from drivers.access import Access, Reply
 from drivers.errors import DeviceError, LoginRejected, NoPrompt, NoReply, PermissionDenied, Rejected
@@ -61,28 +59,6 @@ class _Quoted(NamedTuple):
         return repr(redact(self.command))
 
 
-class _PinnedClient(paramiko.SSHClient):
-    """Gives netmiko a connection that is already checked and logged in."""
-
-    def __init__(self, transport: paramiko.Transport) -> None:
-        super().__init__()
-        self._transport = transport
-
-    def connect(self, *_: Any, **__: Any) -> None:
-        pass
-
-
-class _Terminal(BaseConnection):
-    def __init__(self, host: str, transport: paramiko.Transport) -> None:
-        super().__init__(host=host, keepalive=30, auto_connect=False)
-        # netmiko is given no secret to hide, and would leave one filter behind per connection.
-        netmiko_log.removeFilter(self._secrets_filter)
-        self._client = _PinnedClient(transport)
-
-    def _build_ssh_client(self) -> paramiko.SSHClient:
-        return self._client
-
-
 class CliChannel:
     """Connects when made. Raises Unreachable, IdentityError, LoginRejected or PermissionDenied."""
 
@@ -122,7 +98,10 @@ class CliChannel:
         self._transport.close()
 
     def _open_terminal(self, access: Access) -> None:
-        self._terminal = _Terminal(access.host, self._transport)
+        # netmiko loads all of its platforms, which the web server and most commands have no use for.
+        from drivers.transports.ssh_terminal import Terminal  # noqa: PLC0415
+
+        self._terminal = Terminal(access.host, self._transport)
         try:
             with closed_after(access.connect_seconds, self._transport):
                 self._terminal.establish_connection()

@@ -17,9 +17,9 @@ from inventory import cabling, captures, snapshots
 from inventory.filters import DeviceFilter
 from inventory.forms.devices import MomentForm
 from inventory.intents import UNMANAGED_KINDS
-from inventory.models import Device, Endpoint, Network, Port, StateRecord
+from inventory.models import Device, Endpoint, Port, StateRecord
 from inventory.sheets import writing
-from inventory.states import state_of
+from inventory.states import parsed, state_of
 from inventory.views import access
 from inventory.views.base import FabricTablePage, fabric_crumbs
 from inventory.views.devices import device_crumbs
@@ -124,7 +124,9 @@ class _StatePage(Page):
 
 class DeviceDetail(_StatePage, DetailPage):
     queryset = (
-        Device.objects.select_related("fabric__evaluation", "results", "poll", "maintenance", "capture")
+        Device.objects.select_related(
+            "fabric__evaluation", "current", "results", "poll", "maintenance", "capture"
+        )
         .defer("poll__data", "capture__text")
         .prefetch_related(Prefetch("endpoints", Endpoint.objects.select_related("credential")))
     )
@@ -140,18 +142,19 @@ class DeviceDetail(_StatePage, DetailPage):
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         device = self.object
-        if state := state_of(device):
-            ports = Port.objects.filter(device=device).order_by().values_list("name", "pk", "entered")
-            rows = {name: pk for name, pk, _ in ports}
+        columns = ("name", "pk", "entered", "networks__name", "networks")
+        ports = Port.objects.filter(device=device).order_by().values_list(*columns)
+        if current := getattr(device, "current", None):
+            state, rows = parsed(current.text), {name: pk for name, pk, *_ in ports}
             context |= self.describe(
                 state, rows, cabling.named_far_ends(rows.values()), wanted_on(device, state)
             )
-            context["has_entered"] = any(entered for *_, entered in ports)
+            context["has_entered"] = any(entered for _, _, entered, *_ in ports)
         standing = access.standing(self.actor, device)
         capture = Job.objects.filter(kind=captures.JOB, subject_id=device.pk).order_by("-pk").first()
         return super().get_context_data(
             access=standing,
-            networks=Network.objects.filter(ports__device=device).only("name").distinct(),
+            networks=sorted({(name, pk) for *_, name, pk in ports if pk}),
             capture=capture,
             refresh_seconds=1 if standing.get("busy") or (capture and not capture.finished) else 10,
             health=health.as_felt_by(device),

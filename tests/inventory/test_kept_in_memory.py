@@ -27,8 +27,9 @@ def test_kept_states_are_as_stored_and_a_copy_leaves_them_alone(built):
     kept = states.states_of(built)
     assert kept == {row.device.name: row.state for row in CurrentState.objects.all()}
     first, second = kept["host-0001"].ports[:2]
-    assert first.model_fields_set is second.model_fields_set
-    assert first.replace(name="other").model_fields_set is not second.model_fields_set
+    assert first.replace(name="other").model_fields_set is second.model_fields_set
+    assert first.in_force is kept["host-0002"].ports[0].in_force
+    assert first.replace(name="other") == first.model_copy(update={"name": "other"})
     assert (first.replace(name="other").name, first.name, second.name) == ("other", "ens1f0", "ens1f1")
     assert kept["host-0001"].model_dump_json() == CurrentState.objects.get(device__name="host-0001").text
 
