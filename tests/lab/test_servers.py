@@ -5,6 +5,7 @@ import paramiko
 import pytest
 
 from lab.lab import Lab
+from lab.platforms.fseries.device import add_array
 from tests.lab.bench import PlainHost, Shell, handshake, logged_in
 
 
@@ -140,3 +141,11 @@ def test_a_command_runs_on_the_event_loop_only_when_nothing_can_make_it_wait(lab
     lab.silence(switch)
     assert not switch.run_at_once(lambda: ran.append("silent"))
     assert ran == ["free"]
+
+
+def test_a_fault_of_an_array_keeps_its_second_controller_off_the_event_loop(lab):
+    array = add_array(lab, "array")
+    [second] = array.other_endpoints
+    assert second.run_at_once(list)
+    array.faults.hang()
+    assert not second.run_at_once(list)

@@ -6,7 +6,7 @@ the choice to take the last arguments of `conf_iface rdma_pfc` for VLAN, socket 
 
 import random
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from ipaddress import IPv4Interface
 from typing import NamedTuple
@@ -210,6 +210,9 @@ class _SecondController(FSeries):
 
     def open_session(self, account: Account) -> Session:
         return _Shell(self._array, 2, account)
+
+    def run_at_once(self, commands: Callable[[], object]) -> bool:
+        return self._array.run_at_once(commands)
 
 
 def add_array(lab: Lab, name: str, *, nvme: bool = True) -> FSeries:
