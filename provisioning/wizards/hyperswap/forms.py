@@ -1,4 +1,5 @@
 import re
+from collections.abc import Callable
 from typing import Any
 
 from django import forms
@@ -17,10 +18,13 @@ _PARTS = ("port", "vlan", "addresses")
 class EnclosuresForm(forms.Form):
     """When valid, `pair` is the two of them."""
 
-    def __init__(self, *args: Any, snapshot: Snapshot, **options: Any) -> None:
+    def __init__(
+        self, *args: Any, arrays: Snapshot, load_fabric: Callable[[], Snapshot], **options: Any
+    ) -> None:
+        """Only checking the answers takes the whole fabric."""
         super().__init__(*args, **options)
-        self._snapshot = snapshot
-        found = enclosures_in(snapshot)
+        self._load_fabric = load_fabric
+        found = enclosures_in(arrays)
         choices = [
             (name, f"{name} ({each.array.product}, release {each.array.version})")
             for name, each in found.items()
@@ -39,7 +43,7 @@ class EnclosuresForm(forms.Form):
 
     def clean(self) -> None:
         if not self.errors:
-            self.pair = Pair(self._snapshot, **self.cleaned_data)
+            self.pair = Pair(self._load_fabric(), **self.cleaned_data)
 
 
 class LinksForm(forms.Form):

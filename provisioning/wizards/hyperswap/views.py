@@ -35,8 +35,12 @@ class HyperSwapWizard(FabricWizard):
     def snapshot(self) -> Snapshot:
         return snapshots.snapshot_of(self.object)
 
+    @cached_property
+    def arrays(self) -> Snapshot:
+        return snapshots.part_of(self.object, platform=PLATFORM)
+
     def obstacle(self) -> HttpResponse | None:
-        if len(enclosures_in(snapshots.part_of(self.object, platform=PLATFORM))) >= 2:
+        if len(enclosures_in(self.arrays)) >= 2:
             return None
         return render(
             self.request, "provisioning/hyperswap/lacking.html", {"view": self, "fabric": self.object}
@@ -44,7 +48,7 @@ class HyperSwapWizard(FabricWizard):
 
     def get_form_kwargs(self, step: str) -> dict[str, Any]:
         if step == "enclosures":
-            return {"snapshot": self.snapshot}
+            return {"arrays": self.arrays, "load_fabric": lambda: self.snapshot}
         return {} if step == "review" else {"pair": self.answered("enclosures").pair}
 
     def get_context_data(self, form: Any, **context: Any) -> dict[str, Any]:
