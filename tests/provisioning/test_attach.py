@@ -50,6 +50,7 @@ def test_a_host_is_attached_once_and_unknown_stays_unknown(lab, clock, array_sit
     array, (linux, windows) = site.built.array, site.built.hosts
     change = site.propose(site.answers(priority=5, io_queues=8))
     assert risks(change) == ["no_read_back", "no_undo"]
+    assert "QBSP release on the array: 2.3.1. StorNext release: 7.2. The array is paired" in change["reason"]
     assert site.post(site.do(change, "approve"), "apply").status_code == 400
     change = site.do(change, "apply", acknowledge=risks(change))
     assert change["status"] == "applied_unverified", change["message"]

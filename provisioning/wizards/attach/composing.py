@@ -65,14 +65,17 @@ def attach(actor: Actor, fabric: Fabric, *, reason: str = "", ticket: str = "", 
     given = Answers(**answers)
     proposal = Proposal(Ends(snapshots.snapshot_of(fabric), given.host, given.target), given)
     ids = intents.port_ids(fabric)
-    vouched = ", ".join(f"{key} {given.confirmed[key]}" for key in proposal.vouched_for)
+    vouched = [
+        f"{each.label}: {given.confirmed[each.key]}." if each.least else f"{each.label}."
+        for each in proposal.vouched_for
+    ]
     reason = reason or f"Attach {given.host} to {given.target}"
     return changes.propose(
         actor,
         fabric,
         intent=proposal.intent,
         scope={"ports": [ids[ref] for ref in proposal.ports]},
-        reason=f"{reason} (vouched for: {vouched})" if vouched else reason,
+        reason=f"{reason}\nVouched for: {' '.join(vouched)}" if vouched else reason,
         ticket=ticket,
     )
 
@@ -136,7 +139,7 @@ class Proposal:
         require_protocol(ends, answers.protocol)
         self.profile = design_of(ends, answers.protocol, answers.profile, answers.priority, answers.mtu)
         require_options(ends, answers, self.profile)
-        self.vouched_for = [each.key for each in ends.prerequisites(answers.protocol, self.profile)]
+        self.vouched_for = ends.prerequisites(answers.protocol, self.profile)
         if not 1 <= len(answers.paths) <= len(SIDES):
             refuse("paths", f"Give 1 to {len(SIDES)} sides.")
         # Every port that the change may touch.
