@@ -8,6 +8,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from core import exports
 from core.api.base import ActorViewSet
 from inventory.models import Fabric
 from portal.compliance import compiling, downloads
@@ -36,7 +37,14 @@ class ComplianceViewSet(ActorViewSet):
         period = self.validated(ReportPeriodSerializer, request.query_params)
         return Response(compiling.report_of(self.actor, self.get_object(), **period).model_dump(mode="json"))
 
-    @extend_schema(parameters=[ReportFileSerializer], responses={(200, "*/*"): OpenApiTypes.BINARY})
+    @extend_schema(
+        parameters=[ReportFileSerializer],
+        responses={
+            (200, "text/html"): OpenApiTypes.STR,
+            (200, exports.CONTENT_TYPES["xlsx"]): OpenApiTypes.BINARY,
+            (200, "application/json"): ComplianceReport,
+        },
+    )
     @action(detail=True)
     def download(self, request: Request, pk: str) -> StreamingHttpResponse:
         """The same report as one dated file. Taking it is audited."""

@@ -115,6 +115,11 @@ def test_generated_requests_get_only_replies_that_the_schema_describes(estate, d
     for operation in operations:
         cases = hypothesis.strategies.one_of(operation.as_strategy(generation_mode=mode) for mode in modes)
         hypothesis.seed(1)(options(hypothesis.given(cases)(lambda case: send(case))))()
+        # Each form of a download is described apart, and a few random requests would miss some.
+        for parameter in operation.query:
+            for kind in parameter.definition["schema"].get("enum", ()) if parameter.name == "type" else ():
+                path = {each.name: 0 for each in operation.path_parameters}
+                send(operation.Case(path_parameters=path, query={"type": kind}))
     assert not faults, "\n\n".join(f"{label}: {fault}" for label, fault in faults.items())
     assert dialled == []
     assert len(succeeded) > len(operations) / 2

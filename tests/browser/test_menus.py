@@ -35,7 +35,7 @@ def test_devices_are_found_by_typing_and_stay_ticked(live_server, monkeypatch):
         inspect(page, "menu-path")
 
         page.goto(reverse("attachments", args=[fabric.pk]))
-        follow(page, "Next")
+        follow(page, "Next page")
         expect(page.get_by_text("4 of 7")).to_be_visible()
         inspect(page, "menu-attachments")
 
