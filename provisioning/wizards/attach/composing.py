@@ -1,7 +1,9 @@
 """Turns the wizard's answers into a proposed intent, refusing whatever could not work."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from ipaddress import ip_interface
 from typing import Any, NamedTuple
 
@@ -17,6 +19,7 @@ from lossless.intent import Attachment, Intent, Member, Network, Subnet
 from lossless.profile import Profile
 from lossless.steps import DevicePlan
 from lossless.storage import is_nvme
+from lossless.subnets import parse_ip
 from lossless.topology import Topology
 from lossless.values import PortRef
 from lossless.ways import Switches
@@ -186,12 +189,21 @@ class Proposal:
             refuse(f"{where}.address", f"{end.address[:60] or 'Nothing'} is not usable. {message}")
         if member.ref in self._given:
             refuse(f"{where}.port", f"{member.ref} is on another side already.")
-        address = _ip(end.address.strip())
-        for holder, held in self._addresses():
-            if _ip(held) == address and holder not in (member.ref, PortRef(device, "")):
+        holders = self._holders[_ip(end.address.strip())]
+        for holder in holders:
+            if holder not in (member.ref, PortRef(device, "")):
+                address = ip_interface(end.address.strip()).ip
                 refuse(f"{where}.address", f"{address} is taken by {str(holder).strip()}.")
+        holders.append(member.ref)
         self._given[member.ref] = member
         return member
+
+    @cached_property
+    def _holders(self) -> dict[object, list[PortRef]]:
+        found = defaultdict(list)
+        for holder, held in self._addresses():
+            found[_ip(held)].append(holder)
+        return found
 
     def _addresses(self) -> Iterator[tuple[PortRef, str]]:
         """Every address that is in use or intended. The port is empty where it is not known."""
@@ -201,7 +213,7 @@ class Proposal:
             portals = (state.storage.portals if state.storage else None) or ()
             yield from ((PortRef(name, each.port), each.address) for each in portals)
         intended = (member for network in self.ends.snapshot.intent.networks for member in network.members)
-        yield from ((each.ref, each.address) for each in (*intended, *self._given.values()) if each.address)
+        yield from ((each.ref, each.address) for each in intended if each.address)
 
     def _network(self, where: str, path: Path, host: Member, targets: Sequence[Member]) -> Network:
         """The one that has the host's subnet already, or a new one."""
@@ -314,4 +326,5 @@ _OF_ATTACHMENT = ("host", "target", "protocol", "volumes", "io_queues", "stornex
 
 
 def _ip(text: str) -> object:
-    return ip_interface(text).ip
+    ip = parse_ip(text)
+    return ip.bits, ip.number
