@@ -62,7 +62,7 @@ class Rehearsal:
         change = self.site.approved(intent=self.proposal())
         assert [each["code"] for each in change["preview"]["acknowledgements"]] == self.expected_risks
         assert {"Side A", "Side B"} <= {wave["title"] for wave in change["preview"]["waves"]}
-        self._mark = len(self.site.writes())
+        self._mark, self._saved_again = len(self.site.writes()), set()
         plans = [step.plan for step in Step.objects.filter(change=change["id"])]
         self._mode_lines = {line.text for plan in plans for line in plan.script() if line.edit is None}
         return change
@@ -72,11 +72,21 @@ class Rehearsal:
 
     def edits_done(self):
         """What the devices carried out since the change was approved, less what only changes mode."""
-        return Counter(
+        done = Counter(
             (command.device, command.context, command.line)
             for command in self.site.writes()[self._mark :]
             if command.outcome == "done" and command.line not in self._mode_lines
         )
+        for device, context, line in done:
+            if (device, line) in self._saved_again and done[device, context, line] == 2:
+                done[device, context, line] = 1
+        return done
+
+    def _expect_saves_again(self, change):
+        """A read cannot tell which of a device's saves did not take, so all fail, and a resume sends each."""
+        for step in Step.objects.filter(change=change["id"], status="failed", error__contains="It accepted"):
+            if step.plan.kind == "save":
+                self._saved_again |= {(step.target.name, line.text) for line in step.plan.script()}
 
     def revert(self, change):
         back = self.site.do(change, "revert")
@@ -127,6 +137,8 @@ class Rehearsal:
         """Resume or undo whatever is unfinished, then return to the start."""
         self.clear_faults()
         if change["status"] in ("interrupted", "partly_applied"):
+            if verb == "resume":
+                self._expect_saves_again(change)
             change = self.site.do(change, verb)
             assert change["status"] == {"resume": "applied", "undo": "rolled_back"}[verb], change["message"]
             self.check(change)
