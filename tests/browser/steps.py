@@ -31,6 +31,8 @@ def follow(page, name):
 
 def expect_status(page, status):
     expect(page.locator("h1 .badge")).to_have_text(status)
+    # A change's page reloads itself when its status moves, and the heading arrives before the rest.
+    page.wait_for_load_state()
 
 
 def approve_and_apply(operator, approver, *, ending="Applied", typing=""):
