@@ -71,21 +71,30 @@ class ReasonForm(forms.Form):
 class AcknowledgingForm(forms.Form):
     """Offers whichever of a change's risks nobody has accepted yet."""
 
+    needs_all = False
+
     def __init__(self, *args: Any, change: Change, **options: Any) -> None:
         super().__init__(*args, **options)
         waiting = [each for each in change.preview.acknowledgements if each.code not in change.acknowledged]
-        if ticked := [(each.code, each.text) for each in waiting if not each.typed]:
+        self._boxes = {each.code: each.text for each in waiting if not each.typed}
+        if self._boxes:
             self.fields["acknowledge"] = forms.MultipleChoiceField(
                 label="I accept these risks",
-                choices=ticked,
+                choices=self._boxes,
                 required=False,
                 widget=forms.CheckboxSelectMultiple,
             )
         self._typed = {f"typed_{index}": each for index, each in enumerate(waiting) if each.typed}
         for name, each in self._typed.items():
             self.fields[name] = forms.CharField(
-                label=f"Type “{each.code}”", help_text=each.text, required=False
+                label=f"Type “{each.code}”", help_text=each.text, required=self.needs_all
             )
+
+    def clean_acknowledge(self) -> list[str]:
+        ticked: list[str] = self.cleaned_data["acknowledge"]
+        if self.needs_all and self._boxes.keys() - ticked:
+            raise forms.ValidationError("This change runs only once each of these is ticked.")
+        return ticked
 
     def clean(self) -> None:
         for name, each in self._typed.items():
@@ -102,6 +111,8 @@ class ApprovalForm(AcknowledgingForm):
 
 
 class ApplyForm(AcknowledgingForm):
+    needs_all = True
+
     window_start = MomentField(label="Start at", required=False, help_text="Empty to start now.")
     window_end = MomentField(label="Window closes at", required=False, help_text="No wave starts after this.")
 

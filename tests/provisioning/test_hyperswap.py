@@ -67,6 +67,11 @@ def test_hyperswap_is_built_only_once_confirmed_and_connected(estate, lab):
     change = site.do(estate.planned(second_site_hosts=["esx-01"]), "approve")
     assert [each["code"] for each in change["preview"]["acknowledgements"]] == ["no_undo", estate.typed]
     assert site.post(change, "apply", acknowledge=["no_undo"]).status_code == 400
+    page = support.browser_for(site.people["operator"]).post(reverse("change_apply", args=[change["id"]]))
+    assert page.context["form"].errors == {
+        "acknowledge": ["This change runs only once each of these is ticked."],
+        "typed_1": ["This field is required."],
+    }
     assert site.writes() == []
 
     change = site.do(change, "apply", acknowledge=["no_undo", estate.typed])
