@@ -17,6 +17,7 @@ def expect_accessible(page):
     """Fail on a serious or critical violation. Without the script the test skips, so call this last."""
     if "AXE_SCRIPT" not in os.environ:
         pytest.skip("AXE_SCRIPT is not set")
+    page.wait_for_load_state()
     # Evaluated, since the content security policy would refuse a script tag.
     if not page.evaluate("'axe' in window"):
         page.evaluate(Path(os.environ["AXE_SCRIPT"]).read_text())

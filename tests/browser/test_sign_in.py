@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.accessibility import expect_accessible
-from tests.browser.steps import look
+from tests.browser.steps import follow, look, press
 from tests.core.test_sign_in import code_of
 
 
@@ -18,23 +18,23 @@ def test_an_admin_enrols_an_authenticator_and_signs_in_with_a_recovery_code(serv
         look(page, name)
 
     page.goto("/account/")
-    page.get_by_role("link", name="Set up an authenticator app").click()
+    follow(page, "Set up an authenticator app")
     assert (
         page.get_by_alt_text("QR code").evaluate("image => image.decode().then(() => image.naturalWidth)") > 0
     )
     check("second-factor")
     page.get_by_label("Current password").fill(password)
     page.get_by_label("Code").fill(code_of(page.locator("pre").inner_text().strip()))
-    page.get_by_role("button", name="Turn on").click()
+    press(page, "Turn on")
     expect(page.get_by_role("heading", name="Your recovery codes")).to_be_visible()
     recovery = page.locator("pre").inner_text().split()
-    page.get_by_role("button", name="Sign out").click()
+    press(page, "Sign out")
     page.get_by_label("Username").fill("admin")
     page.get_by_label("Password").fill(password)
-    page.get_by_role("button", name="Sign in").click()
+    press(page, "Sign in")
     page.get_by_label("Code").fill(recovery[0])
     check("code")
-    page.get_by_role("button", name="Sign in").click()
+    press(page, "Sign in")
     expect(page.get_by_role("button", name="Sign out")).to_be_visible()
     page.goto("/account/")
     expect(page.get_by_text("9 recovery codes left")).to_be_visible()
